@@ -1,13 +1,17 @@
 // Runs the benchmarks one after the other, and prints a table for each. docs/benchmarks.md has the
-// methods. Use an idle machine.
-//   npm run bench [-- [--quick] [NAME...]]
+// methods. With --table, it measures only the speed targets. Use an idle machine.
+//   npm run bench [-- [--table] [--quick] [NAME...]]
 import { availableParallelism, cpus, release } from "node:os";
 import { parseArgs } from "node:util";
+import { printTable, TABLE_SUITES } from "./table.js";
 
 const SUITES = [
   "start",
+  "live",
+  "idle",
   "stop",
   "proxy",
+  "evidence",
   "crashtest",
   "dashboard",
   "vm",
@@ -18,10 +22,11 @@ const SUITES = [
 ];
 
 const { values, positionals } = parseArgs({
-  options: { quick: { type: "boolean" } },
+  options: { quick: { type: "boolean", default: false }, table: { type: "boolean" } },
   allowPositionals: true,
 });
-const unknown = positionals.filter((name) => !SUITES.includes(name));
+const known = values.table ? TABLE_SUITES : SUITES;
+const unknown = positionals.filter((name) => !known.includes(name));
 
 function show(name, rows) {
   const figure = (value) =>
@@ -35,18 +40,27 @@ function show(name, rows) {
   }
 }
 
+/** Resolves with whether every target was met. */
+async function printSuites(names, options) {
+  let met = true;
+  for (const name of names) {
+    const { measure } = await import(`./${name}.js`);
+    const rows = await measure(options);
+    show(name, rows);
+    if (rows.some(({ ok }) => ok === false)) met = false;
+  }
+  return met;
+}
+
 if (unknown.length > 0) {
-  console.error(`There is no benchmark ${unknown[0]}. Choose from: ${SUITES.join(", ")}.`);
+  console.error(`There is no benchmark ${unknown[0]}. Choose from: ${known.join(", ")}.`);
   process.exitCode = 2;
 } else {
   const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}`;
   console.log(
     `${machine}, Linux ${release()}, Node ${process.versions.node}, uid ${process.getuid()}`,
   );
-  for (const name of positionals.length > 0 ? positionals : SUITES) {
-    const { measure } = await import(`./${name}.js`);
-    const rows = await measure({ quick: values.quick ?? false });
-    show(name, rows);
-    if (rows.some(({ ok }) => ok === false)) process.exitCode = 1;
-  }
+  const chosen = positionals.length > 0 ? positionals : known;
+  const met = await (values.table ? printTable : printSuites)(chosen, { quick: values.quick });
+  if (!met) process.exitCode = 1;
 }
