@@ -9,7 +9,7 @@ import { conclude, shelve, tearDown } from "./conclusion.ts";
 import { type ActionResult, contain, pageAll } from "./containment.ts";
 import type { Control } from "./control.ts";
 import { Journal } from "./journal.ts";
-import { type Alarm, canAdvance } from "./lifecycle.ts";
+import { canAdvance } from "./lifecycle.ts";
 import { ledgersOf } from "./quarantine.ts";
 
 const SIGN_OF_LIFE_MS = 500;
@@ -41,7 +41,7 @@ export async function takeOver(control: Control, former: Custody, why: string): 
 }
 
 /** Contains, tears down and seals a run from its ledgers and whatever it had recorded. */
-export async function recover(control: Control, custody: Custody, why: string): Promise<void> {
+async function recover(control: Control, custody: Custody, why: string): Promise<void> {
   const { home } = control;
   if (existsSync(home.bundle(custody.runId))) return custody.end();
   const seal = existsSync(custody.bundle) ? await readSeal(custody.bundle) : undefined;
@@ -51,6 +51,12 @@ export async function recover(control: Control, custody: Custody, why: string): 
   if (salvage.deadlines) control = { ...control, deadlines: salvage.deadlines };
   // Reading a long bundle takes time, and the workload must not have that time.
   salvage.halt();
+  const request = custody.stopRequest;
+  const reason = `${request ? `${request}; ` : ""}interrupted: ${why}`;
+  const page = async (reason: string, ms: number): Promise<string> => {
+    const pagers = [...(await control.operator()).pagers, ...control.pagers];
+    return pageAll(pagers, custody.runId, { cause: "interrupted", source: "fault", reason }, ms);
+  };
   const earlier = { ended: false, containment: [] as ActionResult[] };
   const journal = await Journal.resume(custody, {
     quotaBytes: 0,
@@ -60,33 +66,39 @@ export async function recover(control: Control, custody: Custody, why: string): 
       if (record.type === "containment.result") earlier.containment.push(record.data);
     },
   }).catch(async (cause: unknown) => {
-    await tearDown(control, { salvage });
-    throw new FumehoodError(
-      "harness-fault",
-      `cannot take over ${custody.bundle}: ${messageOf(cause)}`,
+    const problem = `cannot take over ${custody.bundle}: ${messageOf(cause)}`;
+    // Nothing can be recorded, but a token must not live on unnoticed until somebody looks.
+    await contain(
       {
-        hint: "Its processes were ended. Free some space or mend that folder, then try again.",
-        cause,
+        ...salvage,
+        preserve: () => Promise.resolve("the bundle is left as it was"),
+        page: async (ms) => {
+          if (custody.alarmIsRaised) return "at an earlier attempt";
+          const accepted = await page(`${reason}; ${problem}`, ms);
+          custody.noteAlarm();
+          return accepted;
+        },
       },
+      control.deadlines,
+      () => undefined,
     );
+    await tearDown(control, { salvage });
+    throw new FumehoodError("harness-fault", problem, {
+      hint: "Its processes were ended. Free some space or mend that folder, then try again.",
+      cause,
+    });
   });
 
   journal.record("run.interrupted", { reason: why });
   // An action that failed stays failed, whatever a second try gives.
   const containment = [...earlier.containment];
   if (!earlier.ended) {
-    const request = custody.stopRequest;
-    const reason = `${request ? `${request}; ` : ""}interrupted: ${why}`;
-    const alarm: Alarm = { outcome: "contained", reason, cause: "interrupted", source: "fault" };
     if (canAdvance(journal.state, "contained")) journal.enter("contained");
     const results = await contain(
       {
         ...salvage,
         preserve: () => journal.flush().then(() => "all that had reached the collector is kept"),
-        page: async (ms) => {
-          const pagers = [...(await control.operator()).pagers, ...control.pagers];
-          return pageAll(pagers, custody.runId, alarm, ms);
-        },
+        page: (ms) => page(reason, ms),
       },
       control.deadlines,
       (result) => journal.record("containment.result", result),

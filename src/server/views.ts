@@ -13,8 +13,7 @@ import type { ServerEvent } from "./api/events.ts";
 import type { Clearance, Health, Safeguards } from "./api/health.ts";
 import type * as runs from "./api/runs.ts";
 
-export type { CheckResult, Fact, Step, TrialResult, Verdict } from "../crashtest/contract.ts";
-export type { Comparison } from "../crashtest/results/compare.ts";
+export type { CheckResult, Step, Verdict } from "../crashtest/contract.ts";
 export type { Counts, Row } from "../crashtest/results/tally.ts";
 export type { Rate } from "../crashtest/statistics/interval.ts";
 export type { Check, RunSummary } from "../evidence/report-types.ts";

@@ -90,6 +90,16 @@ export class Custody {
     return existsSync(file) ? ifVisible(() => readFileSync(file, "utf8")) : undefined;
   }
 
+  /** Whether somebody was paged because the bundle cannot be reopened, so cannot say so itself. */
+  get alarmIsRaised(): boolean {
+    return existsSync(join(this.folder, "paged"));
+  }
+
+  /** The note is empty, so that a full disk still has room for it. */
+  noteAlarm(): void {
+    writeFileSync(join(this.folder, "paged"), "", { mode: OWNER_ONLY.file });
+  }
+
   /** Does not wait: a busy file system can hold this write for longer than a lease. */
   showLife(): void {
     if (this.#isShowing) return;

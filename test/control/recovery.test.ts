@@ -1,4 +1,5 @@
-import { appendFileSync, readFileSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, renameSync, rmdirSync } from "node:fs";
+import { utimesSync, writeFileSync } from "node:fs";
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -66,6 +67,29 @@ test("a recovery that is killed is finished in its turn, once", async () => {
   expect(results.map(({ code }) => code)).toEqual([0, 0, 0]);
   expectContained(await site.sealed(runId), "interrupted");
   expect(await site.cli(["audit"])).toMatchObject({ code: 0 });
+  site.expectNothingLeft();
+});
+
+test("a bundle that cannot be reopened pages once, and blocks new runs until it is mended", async () => {
+  const site = new Site();
+  const { runId } = await orphan(site);
+  const records = () => join(site.live[0]!.folder, "bundle/records.jsonl");
+  renameSync(records(), join(site.home, "aside"));
+  mkdirSync(records());
+
+  for (let attempt = 0; attempt < 2; attempt++) {
+    const { code, stderr } = await site.cli(["run", "--", "true"]);
+    expect(stderr).toContain("cannot take over");
+    expect(code).not.toBe(0);
+  }
+  expect(site.pages).toMatchObject([
+    { runId, severity: "critical", summary: expect.stringContaining("cannot take over") },
+  ]);
+
+  rmdirSync(records());
+  renameSync(join(site.home, "aside"), records());
+  expect(await site.cli(["runs"])).toMatchObject({ code: 0 });
+  expectContained(await site.sealed(runId), "interrupted");
   site.expectNothingLeft();
 });
 

@@ -7,7 +7,6 @@ const text = z.string();
 export const campaignStatus = z
   .enum(["running", "complete", "interrupted", "budget-spent", "failed"])
   .describe("A campaign that was cancelled, or whose process died, is `interrupted`");
-export type CampaignStatus = z.infer<typeof campaignStatus>;
 
 export const campaignSummary = z
   .object({

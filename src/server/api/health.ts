@@ -6,7 +6,6 @@ const text = z.string();
 export const quarantine = z
   .object({ runId: text, since: time.nullable(), reasons: names })
   .meta({ id: "Quarantine" });
-export type QuarantineView = z.infer<typeof quarantine>;
 
 export const clearance = z
   .object({ lifted: names.describe("Empty if a check failed"), checks: z.array(check) })
