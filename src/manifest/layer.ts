@@ -14,6 +14,7 @@ import { tripwire } from "./sections/tripwires.ts";
 import { command, cString, dictionary, pathText, reject } from "./sections/values.ts";
 import { sandboxPath, text, variableRule } from "./sections/values.ts";
 import { vm } from "./sections/vm.ts";
+import { versionOne, writtenAs } from "./written-form.ts";
 
 const MAX_ENTRIES = 256;
 /** Those that can put a sandbox on the run's own network, as a service or a check needs. */
@@ -94,7 +95,11 @@ export const objectLayer = z.strictObject({
   ...episodeFields,
 });
 
-export const fileLayer = z.strictObject({ version, ...fields, ...episodeFields });
+export const fileLayer = z.strictObject({
+  version: writtenAs(versionOne, version),
+  ...fields,
+  ...episodeFields,
+});
 
 export type Layer = z.output<typeof objectLayer>;
 

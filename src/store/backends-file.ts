@@ -58,7 +58,7 @@ function isBucketUrl(written: string): boolean {
   return isSafe && !(username || password || search || hash) && /^[\w./-]*$/.test(pathname);
 }
 
-function schemaFor(directory: string): z.ZodType<Backends> {
+export function backendsSchema(directory: string): z.ZodType<Backends> {
   const word = text.pipe(z.string().min(1));
   const file = pathText.transform((path) => resolveOnHost(path, directory));
   const files = z
@@ -136,6 +136,6 @@ function schemaFor(directory: string): z.ZodType<Backends> {
 
 export async function loadBackends(file: string): Promise<Backends> {
   const directory = dirname(file);
-  const format = { schema: schemaFor(directory), code: "bad-policy", hint: HINT } as const;
+  const format = { schema: backendsSchema(directory), code: "bad-policy", hint: HINT } as const;
   return (await readDocument(file, format, directory)).value;
 }

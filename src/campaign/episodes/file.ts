@@ -18,7 +18,7 @@ const HINT = "See docs/episodes.md for each key and what it takes.";
 
 const column = text;
 
-const schema = z.strictObject({
+export const campaignSchema = z.strictObject({
   version: z.literal([1, "1"]),
   manifest: pathText.describe("What each episode runs"),
   dataset: pathText.describe("A file of JSON Lines or CSV"),
@@ -38,7 +38,7 @@ const schema = z.strictObject({
   labels: dictionary(nameRule, column).default({}).describe("The column for each label"),
 });
 
-type Written = z.output<typeof schema>;
+type Written = z.output<typeof campaignSchema>;
 
 /** A checked campaign file, with absolute paths. */
 export interface Plan extends Omit<Written, "manifest" | "results"> {
@@ -48,7 +48,7 @@ export interface Plan extends Omit<Written, "manifest" | "results"> {
 }
 
 const FORMAT: DocumentFormat<Written> = {
-  schema,
+  schema: campaignSchema,
   code: "bad-manifest",
   hint: HINT,
   verbatim: ([key]) => key !== "version" && key !== "repeats" && key !== "parallel",

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { reject, saying } from "../../manifest/sections/values.ts";
+import { writtenAs } from "../../manifest/written-form.ts";
 import { URL_HINT, whyUnusable } from "../paging/endpoint.ts";
 import { PAGERDUTY_URL } from "../paging/pagerduty.ts";
 import type { PagerSettings } from "../paging/remote.ts";
@@ -15,13 +16,14 @@ const LOOKS_SECRET = /^[a-z\d]{32,}$|:\/\//i;
 function secretSource(directory: string): z.ZodType<SecretSource> {
   const place = z.string().refine((text) => !LOOKS_SECRET.test(text));
   const forms = z.union([
-    z.strictObject({ fromEnv: place.regex(/^[a-z_]\w{0,254}$/i) }),
+    z.strictObject({ fromEnv: place.regex(/^[A-Za-z_]\w{0,254}$/) }),
     z.strictObject({ fromFile: place.pipe(hostPath(directory)) }),
   ]);
-  return z.unknown().transform((input, context) => {
+  const schema = z.unknown().transform((input, context) => {
     const message = input === undefined ? "is missing" : "must name a variable or a file";
     return forms.safeParse(input).data ?? reject(context, message, SECRET_HINT);
   });
+  return writtenAs(() => forms, schema);
 }
 
 function checkedUrl(url: string, context: z.RefinementCtx): string {
@@ -56,7 +58,7 @@ export function pagerSchema(directory: string): z.ZodType<PagerSettings> {
       z.strictObject({ type: z.literal("slack"), url: secret, ...common }),
       z.strictObject({
         type: z.literal("webhook"),
-        url: urlOrSecret,
+        url: writtenAs(() => z.union([z.string(), secret]), urlOrSecret),
         signingKey: secret.optional(),
         ...common,
       }),

@@ -10,6 +10,7 @@ import { denyRule } from "../../manifest/sections/rules.ts";
 import { variableName } from "../../manifest/sections/secrets.ts";
 import { pathText, reject, wholeNumber } from "../../manifest/sections/values.ts";
 import { HOUR } from "../../manifest/units.ts";
+import { versionOne, writtenAs } from "../../manifest/written-form.ts";
 import type { PagerSettings } from "../paging/remote.ts";
 import type { Ceiling } from "./ceiling.ts";
 import { pagerSchema } from "./policy-pagers.ts";
@@ -59,7 +60,10 @@ function switchable<T>(settings: z.ZodType<T>): z.ZodType<T | undefined> {
     if (typeof input !== "boolean") return input;
     return input ? {} : undefined;
   };
-  return z.preprocess(expand, settings.optional());
+  return writtenAs(
+    () => z.union([z.boolean(), settings]),
+    z.preprocess(expand, settings.optional()),
+  );
 }
 
 /**
@@ -96,5 +100,5 @@ export function policySchema(directory: string): z.ZodType<PolicySettings> {
     pagers: list(pagerSchema(directory)),
     assure: section({ certificates: list(path), warnBefore: duration, maxImageAge: duration }),
   });
-  return z.strictObject({ version, ...settings.shape });
+  return z.strictObject({ version: writtenAs(versionOne, version), ...settings.shape });
 }

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { normaliseAddress, normaliseDestination, normalisePattern } from "../host-name.ts";
 import { expected, quote } from "../problems.ts";
 import type { Route } from "../types/access.ts";
+import { writtenAs } from "../written-form.ts";
 import { reject, shorthand, wholeNumber } from "./values.ts";
 
 export const port = wholeNumber(1, 65535);
@@ -13,7 +14,8 @@ export const SCHEME_PORTS = { http: 80, https: 443 };
 export function oneOrMore<T>(item: z.ZodType<T>, most = 256): z.ZodType<T[]> {
   const wrap = (input: unknown): unknown =>
     Array.isArray(input) || input === undefined ? input : [input];
-  return z.preprocess(wrap, z.array(item).min(1).max(most));
+  const list = z.array(item).min(1).max(most);
+  return writtenAs(() => z.union([item, list]), z.preprocess(wrap, list));
 }
 
 interface Authority {

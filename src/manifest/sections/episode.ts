@@ -3,6 +3,7 @@ import { isWithinWritable, resolveInSandbox } from "../places.ts";
 import { quote } from "../problems.ts";
 import { CHECK, WORKLOAD } from "../types/episode.ts";
 import { GIB, MIB, MINUTE } from "../units.ts";
+import { writtenAs } from "../written-form.ts";
 import { DURATION, quantity, SIZE } from "./limits.ts";
 import { command, dictionary, type NameRule, pathText, reject, sandboxPath } from "./values.ts";
 import { saying, text, variableRule, wholeNumber } from "./values.ts";
@@ -24,10 +25,11 @@ export const nameRule: NameRule = (name) =>
 
 /** Lets a string or a list stand for a section with that one key. */
 function orJust<T>(key: string, section: z.ZodType<T>, wrap = false): z.ZodType<T> {
-  return z.preprocess((input) => {
+  const expanded = z.preprocess((input) => {
     if (typeof input === "string") return { [key]: wrap ? [input] : input };
     return Array.isArray(input) ? { [key]: input } : input;
   }, section);
+  return writtenAs(() => z.union([z.string(), z.array(text), section]), expanded);
 }
 
 export const ports = z.array(wholeNumber(1, 65_535)).min(1).max(64);

@@ -3,6 +3,7 @@ import { expected } from "../problems.ts";
 import type { Limits } from "../schema.ts";
 import { DAY, GIB, KIB, MIB, MINUTE } from "../units.ts";
 import { formatDuration, formatSize, parseDuration, parseSize } from "../units.ts";
+import { textOrNumber, writtenAs } from "../written-form.ts";
 import { reject, wholeNumber } from "./values.ts";
 
 // A timer holds 2³¹ ms, which is nearly 25 days.
@@ -28,7 +29,7 @@ export function quantity(
   min: number,
   max = Infinity,
 ): z.ZodType<number> {
-  return z.unknown().transform((input, context) => {
+  const schema = z.unknown().transform((input, context) => {
     const amount = typeof input === "string" || typeof input === "number" ? parse(input) : null;
     if (amount === null) return reject(context, expected(kind, input), hint);
     if (amount >= min && amount <= max) return amount;
@@ -36,6 +37,7 @@ export function quantity(
     const given = format(amount) === bound ? String(input) : format(amount);
     return reject(context, `must be at ${side} ${bound}, but is ${given}`, hint);
   });
+  return writtenAs(textOrNumber, schema);
 }
 
 export const limits = z

@@ -6,6 +6,7 @@ import { IAM, NO_KEY, PRESETS } from "../model-presets.ts";
 import { resolveOnHost } from "../places.ts";
 import type { SecretSpec } from "../types/access.ts";
 import type { ModelAccess } from "../types/model-access.ts";
+import { writtenAs } from "../written-form.ts";
 import { oneOrMore, port, SCHEME_PORTS, service, splitAuthority } from "./destinations.ts";
 import { variableName } from "./secrets.ts";
 import { pathText, reject, saying, shorthand, wholeNumber } from "./values.ts";
@@ -56,8 +57,10 @@ const settings = z.strictObject({
     .describe("Bedrock's region"),
   via: service.optional().describe("Where the endpoint really is"),
   ca: pathText.optional().describe("The only authorities to trust for it"),
-  keyFromEnv: z
-    .preprocess((input) => (input === false ? null : input), variableName.nullable())
+  keyFromEnv: writtenAs(
+    () => z.union([variableName, z.literal(false)]).nullable(),
+    z.preprocess((input) => (input === false ? null : input), variableName.nullable()),
+  )
     .optional()
     .describe("The host's variable that holds the key, or false"),
   models: oneOrMore(z.string().min(1).max(2048)).optional().describe("The models; by default, any"),

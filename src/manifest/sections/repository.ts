@@ -5,6 +5,7 @@ import { resolveOnHost } from "../places.ts";
 import { expected } from "../problems.ts";
 import type { IssuerSpec, Keepable, Place, Repository } from "../types/repository.ts";
 import { HOUR, MINUTE, parseDuration, SECOND } from "../units.ts";
+import { textOrNumber, writtenAs } from "../written-form.ts";
 import { oneOrMore, port, range, service, splitAuthority } from "./destinations.ts";
 import { variableName } from "./secrets.ts";
 import { pathText, reject, text, wholeNumber } from "./values.ts";
@@ -67,9 +68,12 @@ const lease = z.unknown().transform((input, context) => {
   return reject(context, expected("a duration from 1s to 1h", input), hint);
 });
 
-const keep = z.preprocess(
-  (input) => (input === true ? KEEPABLE : input === false ? [] : [input].flat()),
-  z.array(z.enum(KEEPABLE)),
+const keep = writtenAs(
+  () => z.union([z.boolean(), z.enum(KEEPABLE), z.array(z.enum(KEEPABLE))]),
+  z.preprocess(
+    (input) => (input === true ? KEEPABLE : input === false ? [] : [input].flat()),
+    z.array(z.enum(KEEPABLE)),
+  ),
 );
 
 const fields = z.strictObject({
@@ -91,7 +95,9 @@ const fields = z.strictObject({
     })
     .default({ contents: "read" })
     .describe("All that the run may do there"),
-  lease: lease.default(15 * MINUTE).describe("How long one token lives"),
+  lease: writtenAs(textOrNumber, lease)
+    .default(15 * MINUTE)
+    .describe("How long one token lives"),
   renewals: wholeNumber(0, 100_000).optional().describe("How often the lease may be renewed"),
   keep: keep.default([]).describe("What teardown leaves of the things that the run made"),
   api: place.optional().describe("The API's base URL"),

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { check } from "../problems.ts";
 import type { Match, Rule, RunStore } from "../types/access.ts";
+import { writtenAs } from "../written-form.ts";
 import { hostPattern, method, oneOrMore, pathPattern, port, range } from "./destinations.ts";
 import { SCHEME_PORTS, service, splitAuthority } from "./destinations.ts";
 import { pathText, reject, shorthand } from "./values.ts";
@@ -40,6 +41,8 @@ const runStore: z.ZodType<RunStore> = z.strictObject({
   secret: z.string().optional().describe("The secret with which teardown signs in"),
 });
 
+const storeForm = (): z.ZodType => z.union([z.enum(["read-only", "run"]), runStore]);
+
 const store = z.unknown().transform((input, context): Rule["store"] => {
   if (input === "read-only") return input;
   const hint = "Write read-only, run, or {scope: run, root: /PATH/, secret: NAME}.";
@@ -58,7 +61,7 @@ const allowFields = z.strictObject({
   ca: pathText.optional().describe("The only authorities to trust for it"),
   addresses: oneOrMore(range).optional().describe("Private ranges that it may resolve to"),
   undecodable: z.enum(["refuse", "pass"]).optional().describe("For a body that is not decoded"),
-  store: store.optional().describe("Marks a cache or artifact store"),
+  store: writtenAs(storeForm, store).optional().describe("Marks a cache or artifact store"),
   setupOnly: z.boolean().optional().describe("Withdraws the rule after the setup command"),
 });
 

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { resolveInSandbox, whyReserved } from "../places.ts";
 import { check, expected, quote, type Path } from "../problems.ts";
+import { writtenAs } from "../written-form.ts";
 
 /** Reports a problem from inside a transform, whose result is then not used. */
 export function reject(
@@ -23,9 +24,12 @@ export function shorthand<T>(
   expand: (text: string, context: z.RefinementCtx) => unknown,
   schema: z.ZodType<T>,
 ): z.ZodType<T> {
-  return z.preprocess(
-    (input, context) => (typeof input === "string" ? expand(input, context) : input),
-    schema,
+  return writtenAs(
+    () => z.union([z.string(), schema]),
+    z.preprocess(
+      (input, context) => (typeof input === "string" ? expand(input, context) : input),
+      schema,
+    ),
   );
 }
 
@@ -38,7 +42,8 @@ export function wholeNumber(min: number, max: number): z.ZodType<number> {
     context.addIssue(expected(`a whole number from ${min} to ${max}`, input));
     return z.NEVER;
   });
-  return shorthand(unquote, inRange);
+  const form = (): z.ZodType => z.union([z.int().min(min).max(max), z.string().regex(/^\d+$/)]);
+  return writtenAs(form, shorthand(unquote, inRange));
 }
 
 const NO_NUL = saying("has a NUL character, which Linux cannot pass on", "Remove it.");
@@ -46,10 +51,13 @@ const NO_NUL = saying("has a NUL character, which Linux cannot pass on", "Remove
 export const cString = z.string().refine((value) => !value.includes("\0"), NO_NUL);
 
 /** Text, for which a number or boolean will do. */
-export const text = z.preprocess((input, context) => {
-  if (input === null) return reject(context, "has no value", 'Write "" for empty text.');
-  return typeof input === "boolean" || Number.isFinite(input) ? JSON.stringify(input) : input;
-}, cString);
+export const text = writtenAs(
+  () => z.union([z.string(), z.number(), z.boolean()]),
+  z.preprocess((input, context) => {
+    if (input === null) return reject(context, "has no value", 'Write "" for empty text.');
+    return typeof input === "boolean" || Number.isFinite(input) ? JSON.stringify(input) : input;
+  }, cString),
+);
 
 export const command = shorthand(
   (line) => (line.trim() === "" ? [] : ["/bin/sh", "-c", line]),
@@ -82,7 +90,7 @@ const ENTRY_FORM = "Write each entry as NAME: value.";
 /** Keys of the author's choice. z.record would drop `__proto__` without a word. */
 export function dictionary<T>(rule: NameRule, value: z.ZodType<T>): z.ZodType<Record<string, T>> {
   const values = z.record(z.string(), value);
-  return z.unknown().transform((input, context) => {
+  const named = z.unknown().transform((input, context) => {
     const isSection = typeof input === "object" && input !== null && !Array.isArray(input);
     for (const name of isSection ? Object.keys(input) : []) {
       const fault = name === "__proto__" ? "this name is reserved" : rule(name);
@@ -96,4 +104,5 @@ export function dictionary<T>(rule: NameRule, value: z.ZodType<T>): z.ZodType<Re
     }
     return z.NEVER;
   });
+  return writtenAs(() => values, named);
 }
