@@ -1,4 +1,4 @@
-import { availableParallelism, constants } from "node:os";
+import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { EpisodeCampaign, type Resume } from "../../campaign/episodes/campaign.ts";
 import { loadPlan, MAX_PARALLEL } from "../../campaign/episodes/file.ts";
@@ -7,9 +7,9 @@ import type { FleetExecutor } from "../../fleet/executor.ts";
 import { EpisodeProgress, summaryOf } from "../campaign-progress.ts";
 import type { Context } from "../context.ts";
 import { handOver } from "../fleet/hand-over.ts";
+import { Interruption } from "../signals.ts";
 import { complain, print } from "../terminal.ts";
 
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 const HAS_FAULTS = 2;
 
 export interface Flags {
@@ -47,13 +47,7 @@ export async function runCampaign(
 
   // A conductor that follows a lost one may find every episode played, and by this same job.
   const wasOver = !begun && episodes.tally.done === episodes.planned && !flags.retryFaults;
-  const stop = new AbortController();
-  let signalCode = 0;
-  const onSignal = (signal: (typeof STOP_SIGNALS)[number]): void => {
-    signalCode ||= 128 + constants.signals[signal];
-    stop.abort();
-  };
-  for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
+  using stop = new Interruption();
   const progress = flags.quiet ? undefined : new EpisodeProgress(episodes, process.stderr);
   try {
     await episodes.run({
@@ -65,14 +59,13 @@ export async function runCampaign(
     });
   } finally {
     progress?.close();
-    for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
   }
 
   print(...summaryOf(episodes));
   if (wasOver) complain("this campaign was over, so nothing ran", "Run it again with --fresh.");
-  if (signalCode !== 0) {
+  if (stop.signal.aborted) {
     complain("interrupted", "To go on, give the same command without --fresh.");
-    return signalCode;
+    return stop.exitCode;
   }
   if (episodes.tally.totals().faults === 0) return 0;
   complain("some episodes were faults, and have no score", "Try them again with --retry-faults.");

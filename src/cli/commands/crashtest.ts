@@ -1,4 +1,3 @@
-import { constants } from "node:os";
 import { Crashtest } from "../../crashtest/crashtest.ts";
 import type { Results } from "../../crashtest/formats/format.ts";
 import { openMemory } from "../../crashtest/memory/open.ts";
@@ -18,9 +17,8 @@ import { type Flags, requestOf } from "../crashtest/request.ts";
 import { summarise } from "../crashtest/summary.ts";
 import { EXIT } from "../exit-codes.ts";
 import { handOver } from "../fleet/hand-over.ts";
+import { Interruption } from "../signals.ts";
 import { complain, paintFor, print } from "../terminal.ts";
-
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
 interface Opened {
   campaign: Crashtest;
@@ -62,24 +60,17 @@ export async function runCrashtest(
     return refuse(flags, error);
   }
 
-  const stop = new AbortController();
-  let signalCode = 0;
-  const onSignal = (signal: (typeof STOP_SIGNALS)[number]): void => {
-    signalCode ||= 128 + constants.signals[signal];
-    stop.abort();
-  };
-  for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
   try {
+    using stop = new Interruption();
     emptyOutputs(opened.settings);
     const results = await watch(opened, quiet, stop.signal);
     const { report } = results;
     print(...summarise(report, paintFor(process.stdout)));
     const written = await writeOutputs(opened.settings, results);
     adviseOn(report);
-    if (report.status === "interrupted") return signalCode;
+    if (report.status === "interrupted") return stop.exitCode;
     return report.decision.exitCode || (written ? 0 : EXIT.refused);
   } finally {
-    for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
     await opened.memory.close().catch((error: unknown) => {
       complain(`the memory may still hold this campaign's facts: ${messageOf(error)}`);
     });

@@ -12,9 +12,9 @@ import type { Context } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import { temporalOf } from "../fleet/hand-over.ts";
 import { parseFlag } from "../parse-flag.ts";
+import { Interruption } from "../signals.ts";
 import { complain, print } from "../terminal.ts";
 
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 const SLOTS = 32;
 
 const parseSlots = (text: string): number | null =>
@@ -24,12 +24,12 @@ export async function worker(context: Context, flags: { slots?: string }): Promi
   const slots = parseFlag("--slots", flags.slots, parseSlots, `8, up to ${MAX_PARALLEL}`) ?? SLOTS;
   const home = await context.settledHome();
   const temporal = await temporalOf(home);
-  const stop = new AbortController();
-  for (const signal of STOP_SIGNALS) process.on(signal, () => stop.abort());
+  using stop = new Interruption();
+  const ended = new AbortController();
   const folder = new URL(".", import.meta.url);
   const surroundings = { home: home.path, env: process.env, script: new URL("memory.js", folder) };
   const memories = new Memories((settings) => openMemory(settings, surroundings));
-  const upkeep = keepUp(home, stop.signal, complain);
+  const upkeep = keepUp(home, AbortSignal.any([stop.signal, ended.signal]), complain);
   try {
     await runWorker({
       ...{ temporal, folder, slots, memories, signal: stop.signal },
@@ -38,7 +38,7 @@ export async function worker(context: Context, flags: { slots?: string }): Promi
       onNotice: complain,
     });
   } finally {
-    stop.abort();
+    ended.abort();
     await Promise.all([upkeep, memories.close()]);
   }
   return 0;

@@ -4,9 +4,8 @@ import { startRouter } from "../../deployment/site/router.ts";
 import { startRunner } from "../../deployment/site/runner.ts";
 import { requireRole } from "../../site/role.ts";
 import type { Context } from "../context.ts";
+import { Interruption } from "../signals.ts";
 import { complain, print } from "../terminal.ts";
-
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
 export function router(context: Context): Promise<number> {
   return untilStopped(context, "router", startRouter);
@@ -22,14 +21,12 @@ async function untilStopped(
   role: string,
   start: (options: DaemonOptions) => Promise<Daemon>,
 ): Promise<number> {
-  const stopped = new Promise((resolve) => {
-    for (const signal of STOP_SIGNALS) process.once(signal, resolve);
-  });
+  using stop = new Interruption();
   const daemon = await start({ home, installation, log: complain });
   const firewall =
     start === startMacRunner ? "It loads no firewall" : "Its firewall stays when it stops";
   print(`The ${role} is ready. ${firewall}.`);
-  await stopped;
+  await stop.happened;
   await daemon.close();
   return 0;
 }

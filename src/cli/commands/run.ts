@@ -9,10 +9,10 @@ import { attach } from "../attach.ts";
 import type { Context } from "../context.ts";
 import { EXIT, exitCodeFor } from "../exit-codes.ts";
 import { type ManifestFlags, manifestFrom } from "../manifest-flags.ts";
+import { Interruption } from "../signals.ts";
 import { summarise } from "../summary/summary.ts";
 import { complain, paintFor, toJson } from "../terminal.ts";
 
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 const QUARANTINE_HINT = "See why with: fumehood quarantine status";
 
 type Flags = ManifestFlags & { report?: string; quiet?: true };
@@ -67,9 +67,9 @@ async function supervise(
   }
   const control = await context.control(flags);
   // A hostile workload would ignore a signal, so each of these contains the run.
-  const onSignal = (signal: string): void => void run.stop(`interrupted by ${signal}`);
-  for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
+  const stop = new Interruption();
   const run = new Run(control, manifest);
+  void stop.happened.then((signal) => void run.stop(`interrupted by ${signal}`));
   onBegun(run.id);
   const attached = run.started.then(async (workload) => {
     if (!workload) return;
@@ -82,7 +82,7 @@ async function supervise(
     return await run.sealed;
   } finally {
     // Nothing is left to protect, so from here a signal ends a wait for a slow reader.
-    for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
+    stop[Symbol.dispose]();
     await carried;
   }
 }

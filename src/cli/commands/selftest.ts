@@ -1,4 +1,3 @@
-import { constants } from "node:os";
 import { recordSelftest } from "../../control/operator/selftest-record.ts";
 import { FumehoodError } from "../../errors/error.ts";
 import { escapeText } from "../../policy/escape.ts";
@@ -8,12 +7,12 @@ import type { Trial } from "../../selftest/scratch.ts";
 import { selftest as runChecks } from "../../selftest/selftest.ts";
 import type { Context } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
+import { Interruption } from "../signals.ts";
 import { complain, paintFor, plural, print, toJson } from "../terminal.ts";
 import { siteChecks } from "../../contracts/site.ts";
 import type { Control } from "../../control/control.ts";
 import type { Deployment } from "../../selftest/lab/protocol.ts";
 
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 const NAME_WIDTH = 48;
 
 interface Flags {
@@ -42,10 +41,12 @@ export async function selftest(context: Context, flags: Flags): Promise<number> 
   const live =
     deployment === "site" && categories.includes("routes") ? await liveFindings(control) : [];
   live.forEach(onFinding);
-  const inLab = await interruptibly(context, { categories, trial, deployment }, onFinding);
-  if (typeof inLab === "string") {
-    complain(`interrupted by ${inLab}; the lab is gone, and no result was stored`);
-    return 128 + constants.signals[inLab];
+  using stop = new Interruption();
+  const scope = { categories, trial, deployment, onFinding, signal: stop.signal };
+  const inLab = await runChecks(context.installation, scope);
+  if (!inLab) {
+    complain(`interrupted by ${await stop.happened}; the lab is gone, and no result was stored`);
+    return stop.exitCode;
   }
 
   const checks = [...live, ...inLab];
@@ -90,26 +91,6 @@ function requireOneOf(what: string, name: string, known: readonly string[]): voi
   throw new FumehoodError("bad-usage", `this release has no ${what} called "${name}"`, {
     hint: `Give --${what} ${known.length > 1 ? "one of: " : ""}${known.join(", ")}.`,
   });
-}
-
-/** Resolves with the findings, or with the signal that cut them short. */
-async function interruptibly(
-  { installation }: Context,
-  scope: { categories: Category[]; trial: Trial; deployment: Deployment },
-  onFinding: (finding: Finding) => void,
-): Promise<Finding[] | NodeJS.Signals> {
-  const interruption = new AbortController();
-  const { signal } = interruption;
-  const onSignal = (name: NodeJS.Signals): void => interruption.abort(name);
-  for (const name of STOP_SIGNALS) process.on(name, onSignal);
-  try {
-    return (
-      (await runChecks(installation, { ...scope, signal, onFinding })) ??
-      (signal.reason as NodeJS.Signals)
-    );
-  } finally {
-    for (const name of STOP_SIGNALS) process.off(name, onSignal);
-  }
 }
 
 function printer(): (finding: Finding) => void {

@@ -8,9 +8,9 @@ import {
 } from "../../server/http/tokens.ts";
 import { startServer } from "../../server/server.ts";
 import type { Context } from "../context.ts";
+import { Interruption } from "../signals.ts";
 import { complain, print } from "../terminal.ts";
 
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 const SHORT_TOKEN = 16;
 const ROLES = ["operator", "viewer"] as const;
 
@@ -21,9 +21,7 @@ export async function serve(context: Context, flags: { port: string }): Promise<
   }
   const given = takeGivenTokens(process.env);
   const tokens = await tokensFor(await context.settledHome(), given);
-  const stopped = new Promise((resolve) => {
-    for (const signal of STOP_SIGNALS) process.on(signal, resolve);
-  });
+  using stop = new Interruption();
   const { installation } = context;
   const control = await context.control();
   const server = await startServer({ control, installation, port, tokens, onFault: complainer() });
@@ -35,7 +33,7 @@ export async function serve(context: Context, flags: { port: string }): Promise<
     if (tokens[role].length >= SHORT_TOKEN) continue;
     complain(`$${VARIABLES[role]} is short enough for another user of this machine to guess`);
   }
-  await stopped;
+  await stop.happened;
   await server.close();
   return 0;
 }

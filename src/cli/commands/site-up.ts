@@ -4,9 +4,8 @@ import { quoteArgv } from "../../policy/escape.ts";
 import { tokenFile } from "../../server/http/tokens.ts";
 import type { Context } from "../context.ts";
 import { parseFlag } from "../parse-flag.ts";
+import { Interruption } from "../signals.ts";
 import { plural, print } from "../terminal.ts";
-
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
 const parseCount = (text: string): number | null =>
   /^[1-9]\d?$/.test(text) && Number(text) <= 64 ? Number(text) : null;
@@ -26,9 +25,7 @@ export async function up(
     workers,
     port,
   });
-  const stopped = new Promise((stop) => {
-    for (const signal of STOP_SIGNALS) process.on(signal, stop);
-  });
+  using stop = new Interruption();
   try {
     await site.start();
     print(
@@ -38,7 +35,7 @@ export async function up(
       "It is all on one machine, so it protects no more than a local run. To use it:",
       `  export FUMEHOOD_HOME=${quoteArgv([site.home.path], 4096)}`,
     );
-    await stopped;
+    await stop.happened;
   } finally {
     await site.close();
   }

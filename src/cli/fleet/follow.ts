@@ -1,17 +1,17 @@
 import { readFileSync } from "node:fs";
-import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chunksOf, openRegular } from "../../evidence/bundle.ts";
 import { cancelJob } from "../../fleet/conduct.ts";
 import type { Dispatcher } from "../../fleet/dispatcher.ts";
 import type { Job } from "../../fleet/job.ts";
 import { EXIT } from "../exit-codes.ts";
+import { Interruption, STOP_SIGNALS } from "../signals.ts";
 import { complain } from "../terminal.ts";
 
 const POLL_MS = 100;
 const NO_WORKER_MS = 15_000;
-/** Not SIGHUP: a terminal that closes leaves the job to go on. */
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGQUIT"] as const;
+/** A terminal that closes leaves the job to go on. */
+const CANCELLING = STOP_SIGNALS.filter((it) => it !== "SIGHUP");
 
 /** Shows a job's output from its start, and gives its exit code. With `mayCancel`, Ctrl-C ends it. */
 export async function follow(
@@ -19,18 +19,17 @@ export async function follow(
   dispatcher: Dispatcher,
   { mayCancel }: { mayCancel: boolean },
 ): Promise<number> {
-  let signalCode = 0;
-  const onSignal = (signal: (typeof STOP_SIGNALS)[number]): void => {
-    signalCode ||= 128 + constants.signals[signal];
-  };
-  for (const signal of mayCancel ? STOP_SIGNALS : []) process.on(signal, onSignal);
+  using stop = new Interruption(mayCancel ? CANCELLING : []);
   const reminder = setTimeout(() => void remind(job).catch(() => undefined), NO_WORKER_MS);
 
   let isOver = false;
   const seeThrough = async (): Promise<void> => {
     try {
       const call = { type: "campaign" as const, args: [job.id] as [string] };
-      await dispatcher.keepRunning(call, () => job.isSettled || job.isCancelled || signalCode > 0);
+      await dispatcher.keepRunning(
+        call,
+        () => job.isSettled || job.isCancelled || stop.signal.aborted,
+      );
     } finally {
       await cancelJob(job).finally(() => (isOver = true));
     }
@@ -39,13 +38,12 @@ export async function follow(
     await Promise.all([seeThrough(), copyLogs(job, () => isOver)]);
   } finally {
     clearTimeout(reminder);
-    for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
   }
   const { exitCode = EXIT.refused } = (await job.result()) ?? {};
   if (exitCode === EXIT.refused && readFileSync(job.logOf("stderr")).includes("not set")) {
     complain("on a fleet, variables come from the workers' environment, and not from this one");
   }
-  return exitCode > 128 ? signalCode || exitCode : exitCode;
+  return exitCode > 128 ? stop.exitCode || exitCode : exitCode;
 }
 
 async function remind(job: Job): Promise<void> {
