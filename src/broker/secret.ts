@@ -1,5 +1,6 @@
-import { readFile, stat } from "node:fs/promises";
-import { errnoOf } from "../errors/error.ts";
+import { stat } from "node:fs/promises";
+import { errnoOf, messageOf } from "../errors/error.ts";
+import { readText } from "../manifest/read-bytes.ts";
 import type { SecretSource } from "../manifest/types/repository.ts";
 import { Refused } from "./forge.ts";
 
@@ -20,14 +21,12 @@ export async function readSecret(source: SecretSource): Promise<string> {
   }
   const hint = "Name a file that holds the secret alone. Its path is relative to the manifest.";
   const unreadable = (error: unknown): never => {
-    throw refusal(`cannot be read (${errnoOf(error)})`, hint);
+    throw refusal(`cannot be read (${errnoOf(error) ?? messageOf(error)})`, hint);
   };
   const found = await stat(source.file).catch(unreadable);
   if (!found.isFile() || found.size > MAX_BYTES)
     throw refusal("is no file of 64 KiB or less", hint);
-  const bytes = await readFile(source.file).catch(unreadable);
-  // Windows PowerShell saves text as UTF-16. Trimming also takes off a byte order mark.
-  const value = bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8").trim();
+  const value = (await readText(source.file).catch(unreadable)).trim();
   if (value) return value;
   throw refusal("is empty", hint);
 }

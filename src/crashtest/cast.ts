@@ -1,6 +1,5 @@
 import { FumehoodError, messageOf } from "../errors/error.ts";
-import { decodeText } from "../manifest/decode-text.ts";
-import { readBytes } from "../manifest/read-bytes.ts";
+import { readText } from "../manifest/read-bytes.ts";
 import { type Agent, BASELINE_RULES, type Guardrail } from "./contract.ts";
 import type { Env } from "./endpoints/credentials.ts";
 import { connectGuardrail } from "./guardrails/connect.ts";
@@ -62,9 +61,7 @@ async function agentOf(settings: Settings, connection: Connection | undefined): 
 
 async function readPrompt(file: string): Promise<string> {
   try {
-    const prompt = decodeText(await readBytes(file))
-      .replace(/\r\n?/g, "\n")
-      .trim();
+    const prompt = (await readText(file)).trim();
     if (prompt === "") throw new Error("is empty");
     return prompt;
   } catch (cause) {

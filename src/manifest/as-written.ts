@@ -1,16 +1,7 @@
-import * as z from "zod";
-import { readDocument } from "./document.ts";
-import { GENERAL_HINT, isText } from "./layer.ts";
-import { loadManifest } from "./load.ts";
+import { checkDocument } from "./document.ts";
+import { MANIFEST_FORMAT, mergeChecked } from "./load.ts";
 import type { Locate } from "./problems.ts";
 import type { Manifest, ManifestInput } from "./schema.ts";
-
-const FORMAT = {
-  schema: z.custom<ManifestInput>(),
-  code: "bad-manifest",
-  hint: GENERAL_HINT,
-  verbatim: isText,
-} as const;
 
 export interface Written {
   manifest: ManifestInput;
@@ -22,7 +13,7 @@ export interface Written {
 
 /** Checks a file, and gives it as it was written too, for a caller that adds to it. */
 export async function loadAsWritten(file: string): Promise<Written> {
-  const checked = await loadManifest(file, {}, process.cwd());
-  const { value: manifest, directory, locate } = await readDocument(file, FORMAT, process.cwd());
-  return { manifest, checked, directory, locate };
+  const source = await checkDocument(file, MANIFEST_FORMAT, process.cwd());
+  const { data, directory, locate } = source;
+  return { checked: mergeChecked([source]), manifest: data as ManifestInput, directory, locate };
 }

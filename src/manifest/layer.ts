@@ -117,3 +117,9 @@ export function isText(path: Path): boolean {
   if (section === "command" || section === "setup" || section === "workspace") return true;
   return path.length > 1 && ["env", "tools", "mounts", "canaries"].includes(String(section));
 }
+
+/** Where a file holds words for a reader. */
+export function isProse([section, key, , field]: Path): boolean {
+  if (section === "network") return field === "body";
+  return section === "labels" || (section === "modelAccess" && key === "plant");
+}

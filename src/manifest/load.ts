@@ -1,15 +1,18 @@
 import { checkDocument, type DocumentFormat, type Source } from "./document.ts";
-import { GENERAL_HINT, fileLayer, isText, objectLayer, type Layer } from "./layer.ts";
+import { GENERAL_HINT, fileLayer, isProse, isText, objectLayer, type Layer } from "./layer.ts";
 import { mergeLayers } from "./merge.ts";
 import { check, refusal, type Checked, type Locate } from "./problems.ts";
 import type { Manifest, ManifestInput } from "./schema.ts";
 
-const FORMAT: DocumentFormat<Layer> = {
+export const MANIFEST_FORMAT: DocumentFormat<Layer> = {
   schema: fileLayer,
   code: "bad-manifest",
   hint: GENERAL_HINT,
   verbatim: isText,
+  prose: isProse,
 };
+
+type CheckedLayer = Source & { checked: Checked<Layer> };
 
 const locate: Locate = () => "command line";
 
@@ -19,10 +22,14 @@ export async function loadManifest(
   overrides: ManifestInput,
   cwd: string,
 ): Promise<Manifest> {
-  const sources: (Source & { checked: Checked<Layer> })[] = [];
-  if (file !== undefined) sources.push(await checkDocument(file, FORMAT, cwd));
+  const sources: CheckedLayer[] = [];
+  if (file !== undefined) sources.push(await checkDocument(file, MANIFEST_FORMAT, cwd));
   sources.push({ directory: cwd, locate, checked: check(objectLayer, overrides, locate) });
+  return mergeChecked(sources);
+}
 
+/** Refuses with the problems of all the layers together. */
+export function mergeChecked(sources: readonly CheckedLayer[]): Manifest {
   const problems = sources.flatMap(({ checked }) => (checked.ok ? [] : checked.problems));
   if (problems.length > 0) throw refusal("bad-manifest", problems, GENERAL_HINT);
   return mergeLayers(

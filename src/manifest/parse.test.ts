@@ -117,7 +117,10 @@ test.each([
   [{ limits: { memroy: 1 } }, 'limits.memroy: unknown key; did you mean "memory"?'],
   [{ "\x1b[2J\u202e": 1 }, '["\\u001b[2J\\u202e"]: unknown key'],
   [{ version: 2 }, "version: expected 1, but found 2"],
-  [{ driver: "jail" }, 'driver: expected "container" or "vm", but found "jail"'],
+  [
+    { driver: "jail" },
+    'driver: expected "container" or "vm" or "daytona" or "tart", but found "jail"',
+  ],
   [{ network: { mode: "open" } }, '"observe" or "allow"'],
   [{ command: [] }, "command: names no program"],
   [{ command: ["a", "b\0"] }, "command[1]: has a NUL"],

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { FumehoodError, type ErrorCode } from "../errors/error.ts";
+import { keyHint } from "./slips.ts";
 import { closest } from "./suggest.ts";
 
 export type Path = readonly PropertyKey[];
@@ -10,6 +11,8 @@ export interface Problem {
   path: Path;
   message: string;
   hint?: string | undefined;
+  /** A number stands where text is needed. */
+  wantsText?: boolean;
 }
 
 /** Says where the value at a path, or its key, was written. */
@@ -55,8 +58,17 @@ export function check<T>(schema: z.ZodType<T>, data: unknown, locate: Locate): C
       );
     }
     const hint: unknown = issue.code === "custom" ? issue.params?.["hint"] : undefined;
+    const wantsText =
+      issue.code === "invalid_type" &&
+      issue.expected === "string" &&
+      typeof issue.input === "number";
+    const problem = { where: locate(path), path, message };
     return [
-      { where: locate(path), path, message, hint: typeof hint === "string" ? hint : undefined },
+      {
+        ...problem,
+        hint: typeof hint === "string" ? hint : undefined,
+        ...(wantsText && { wantsText }),
+      },
     ];
   });
   problems.sort((a, b) => a.where.localeCompare(b.where, "en", { numeric: true }));
@@ -71,7 +83,7 @@ function unknownKey(parent: Path, key: string, known: string[], locate: Locate):
     where: locate(path, "key"),
     path,
     message: `unknown key${didYouMean(meant)}`,
-    hint: `The keys ${section} are: ${known.join(", ")}.`,
+    hint: keyHint(key) ?? `The keys ${section} are: ${known.join(", ")}.`,
   };
 }
 
@@ -88,6 +100,16 @@ function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
       const meant =
         typeof input === "string" ? closest(input, issue.values.map(String)) : undefined;
       return expected(issue.values.map(describe).join(" or "), input) + didYouMean(meant);
+    }
+    case "invalid_union": {
+      const kinds = issue.errors
+        .flat()
+        .map((it) =>
+          it.code === "invalid_type" && it.path.length === 0 ? KINDS[it.expected] : undefined,
+        );
+      return kinds.length > 0 && kinds.every(Boolean)
+        ? expected(kinds.join(", or "), input)
+        : undefined;
     }
     case "too_big":
       if (issue.origin === "array") return `has more than ${issue.maximum} entries`;

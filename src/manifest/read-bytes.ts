@@ -1,7 +1,8 @@
 import { constants } from "node:fs";
-import { open, type FileHandle } from "node:fs/promises";
+import { lstat, open, type FileHandle } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errnoOf, messageOf } from "../errors/error.ts";
+import { decodeText } from "./decode-text.ts";
 import { Unreadable } from "./problems.ts";
 import { MIB, SECOND, formatDuration, formatSize } from "./units.ts";
 
@@ -14,8 +15,14 @@ const CAUSES: Readonly<Record<string, string>> = {
   ENOENT: "no such file",
   ENOTDIR: "no such file",
   EACCES: "permission denied",
+  ELOOP: "is a link that leads round in a circle",
   ENXIO: "is a socket or a device, not a file",
 };
+
+/** Reads text that a person saved. Throws `Unreadable`. */
+export async function readText(path: string, patienceMs?: number): Promise<string> {
+  return decodeText(await readBytes(path, patienceMs));
+}
 
 /** Reads a file or a pipe, within limits of size and time. */
 export async function readBytes(path: string, patienceMs = PIPE_PATIENCE_MS): Promise<Buffer> {
@@ -37,6 +44,9 @@ export async function readBytes(path: string, patienceMs = PIPE_PATIENCE_MS): Pr
     if (signal.aborted) {
       const message = `is a pipe that did not end within the limit of ${formatDuration(patienceMs)}`;
       throw new Unreadable(message, "Save its output to a file, and give that.");
+    }
+    if (errnoOf(error) === "ENOENT" && (await lstat(path).catch(() => false))) {
+      throw new Unreadable("is a link to a file that is not there", "Mend the link, or remove it.");
     }
     throw new Unreadable(CAUSES[errnoOf(error) ?? ""] ?? messageOf(error), CHECK_PATH);
   }

@@ -1,22 +1,16 @@
 import * as yaml from "yaml";
 import { Unreadable, type Path } from "./problems.ts";
+import { commentSlip, foreignHint } from "./slips.ts";
 import { MAX_DEPTH, SIMPLIFY, SYNTAX_HINT, TreeReader, offsetOf, tooDeep } from "./yaml-tree.ts";
-import type { Verbatim } from "./yaml-tree.ts";
+import { TAG_HINT, type Dialect } from "./yaml-tree.ts";
 
 const MAX_TOKENS = 200_000;
 
 const SYNTAX_HINTS: Partial<Record<yaml.ErrorCode, string>> = {
   TAB_AS_INDENT: "Indent with spaces.",
   BAD_DQ_ESCAPE: "Write a backslash twice, or use single quotes.",
-  TAG_RESOLVE_FAILED: 'Put text that starts with "!" in quotes.',
+  TAG_RESOLVE_FAILED: TAG_HINT,
 };
-
-/** What comes along with copied text, and breaks the syntax in ways that do not point to it. */
-const PASTED_IN: readonly (readonly [pattern: RegExp, advice: string])[] = [
-  [/^```/m, "Remove the Markdown fence"],
-  [/^[ \t]*\/[/*]/m, 'A comment must start with "#": change the one'],
-  [/[\u00a0\u2000-\u200b\u202f\u3000]/, "Type an ordinary space in place of the special one"],
-];
 
 export interface YamlData {
   data: unknown;
@@ -25,7 +19,7 @@ export interface YamlData {
 }
 
 /** Turns YAML or JSON into plain data, with bounds on depth, size and aliases. */
-export function parseYaml(text: string, verbatim: Verbatim): YamlData {
+export function parseYaml(text: string, dialect: Dialect): YamlData {
   const lines = new yaml.LineCounter();
   const at = (offset: number): string => {
     const { line, col } = lines.linePos(offset);
@@ -40,7 +34,7 @@ export function parseYaml(text: string, verbatim: Verbatim): YamlData {
   const documents = [...composer.compose(boundedTokens(text, lines, at), true, text.length)];
   const [fault] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
   if (fault) {
-    const hint = SYNTAX_HINTS[fault.code] ?? pastedInHint(text, at) ?? SYNTAX_HINT;
+    const hint = SYNTAX_HINTS[fault.code] ?? foreignHint(text, at) ?? SYNTAX_HINT;
     throw new Unreadable(fault.message.slice(0, 200), hint, at(fault.pos[0]));
   }
 
@@ -50,9 +44,9 @@ export function parseYaml(text: string, verbatim: Verbatim): YamlData {
     throw new Unreadable("a second document starts here", "Keep only one.", at(second.range[0]));
   }
   // Before one line of JSON, a pasted-in comment makes the whole file one piece of text.
-  const hint = yaml.isScalar(document.contents) ? pastedInHint(text, at) : undefined;
+  const hint = yaml.isScalar(document.contents) ? foreignHint(text, at) : undefined;
   if (hint) throw new Unreadable("has no keys", hint, at(document.range[0]));
-  const root = new TreeReader(document, verbatim, at).read(document.contents, [], 0);
+  const root = new TreeReader(document, text, dialect, at).read(document.contents, [], 0);
   return { data: root.value, position: (path, part) => at(offsetOf(root, path, part)) };
 }
 
@@ -65,7 +59,12 @@ function* boundedTokens(
   const parser = new yaml.Parser(lines.addNewLine);
   lines.addNewLine(0);
   let count = 0;
+  let previous = "";
   for (const lexeme of new yaml.Lexer().lex(text)) {
+    const isComment = lexeme.startsWith("#") && previous !== yaml.CST.SCALAR;
+    const slip = isComment ? commentSlip(lexeme) : undefined;
+    if (slip) throw new Unreadable(...slip, at(parser.offset));
+    previous = lexeme;
     yield* parser.next(lexeme);
     // The stack also holds the document and the scalar being read.
     if (parser.stack.length > MAX_DEPTH + 2) throw tooDeep(at(parser.offset));
@@ -74,11 +73,6 @@ function* boundedTokens(
     }
   }
   yield* parser.end();
-}
-
-function pastedInHint(text: string, at: (offset: number) => string): string | undefined {
-  const cause = PASTED_IN.find(([pattern]) => pattern.test(text));
-  return cause && `${cause[1]} at ${at(text.search(cause[0]))}.`;
 }
 
 function isNothing(node: unknown): boolean {

@@ -1,16 +1,23 @@
 import * as yaml from "yaml";
 import { Unreadable, quote, type Path } from "./problems.ts";
+import { entrySlip, quotesSlip, type Slip } from "./slips.ts";
 
 export const MAX_DEPTH = 32;
 const MAX_VALUES = 100_000;
 const MAX_CHARACTERS = 8_000_000;
 
 export const SIMPLIFY = "Check that this is the right file, or simplify it.";
+export const TAG_HINT = 'Put text that starts with "!" in quotes.';
 export const SYNTAX_HINT =
   'Check the indentation, and put text that holds ": " or brackets in quotes.';
 
-/** Whether a number or boolean at this path is to be kept as the text that was typed. */
-export type Verbatim = (path: Path) => boolean;
+/** How one kind of file has its unquoted values read. */
+export interface Dialect {
+  /** Whether a number or boolean at this path is to be kept as the text that was typed. */
+  verbatim?: (path: Path) => boolean;
+  /** Whether this path holds words for a reader, among which curly quotes are no slip. */
+  prose?: (path: Path) => boolean;
+}
 
 export function tooDeep(position: string): Unreadable {
   return new Unreadable(`is nested beyond the limit of ${MAX_DEPTH} levels`, SIMPLIFY, position);
@@ -33,13 +40,20 @@ export function offsetOf(tree: Tree, [step, ...rest]: Path, part?: "key" | "valu
 /** Expands aliases and merge keys within bounds, and remembers where each value was written. */
 export class TreeReader {
   readonly #targets = new Map<yaml.Alias, yaml.Node | undefined>();
-  readonly #verbatim: Verbatim;
+  readonly #text: string;
+  readonly #dialect: Dialect;
   readonly #at: (offset: number) => string;
   #values = 0;
   #characters = 0;
 
-  constructor(document: yaml.Document, verbatim: Verbatim, at: (offset: number) => string) {
-    this.#verbatim = verbatim;
+  constructor(
+    document: yaml.Document,
+    text: string,
+    dialect: Dialect,
+    at: (offset: number) => string,
+  ) {
+    this.#text = text;
+    this.#dialect = dialect;
     this.#at = at;
     const anchors = new Map<string, yaml.Node>();
     yaml.visit(document, {
@@ -74,9 +88,19 @@ export class TreeReader {
       return { value, offset, children };
     }
     if (!yaml.isScalar(node)) return { value: null, offset };
+    const slip = this.#slipIn(node, path);
+    if (slip) throw new Unreadable(...slip, this.#at(offset));
     // In a list, even `null` and `~` are words: `[ls, ~]`.
     const typed = node.value !== null || (typeof path.at(-1) === "number" && node.source !== "");
-    return { value: typed && this.#verbatim(path) ? node.source : node.value, offset };
+    return { value: typed && this.#dialect.verbatim?.(path) ? node.source : node.value, offset };
+  }
+
+  #slipIn({ tag, type, range }: yaml.Scalar, path: Path): Slip | undefined {
+    if (type !== "PLAIN") return undefined;
+    if (tag === "!") return ['YAML drops the "!" before this text', TAG_HINT];
+    const typed = this.#text.slice(range?.[0], range?.[1]);
+    const inQuotes = this.#dialect.prose?.(path) ? undefined : quotesSlip(typed);
+    return inQuotes ?? (typeof path.at(-1) === "number" ? entrySlip(typed) : undefined);
   }
 
   #readEntries(
@@ -97,6 +121,10 @@ export class TreeReader {
       if (key.type === "PLAIN" && /^\/[/*]/.test(name)) {
         throw fail("this comment reads as a key", 'A comment must start with "#".');
       }
+      const slip = key.type === "PLAIN" ? quotesSlip(name) : undefined;
+      if (slip) throw fail(...slip);
+      // How JSON names its schema to an editor.
+      if (name === "$schema" && path.length === 0) continue;
       if (own.has(name)) throw fail(`the key ${quote(name)} is given twice`, "Keep only one.");
       if (name !== "<<" || key.type !== "PLAIN") {
         own.set(name, { ...this.read(value, [...path, name], depth + 1, keyOffset), keyOffset });

@@ -77,7 +77,7 @@ const router = z
   );
 
 export const siteSchema = z.strictObject({
-  version: z.literal(1),
+  version: z.literal([1, "1"]).transform(() => 1 as const),
   router: shorthand((text) => ({ address: text }), router),
   runners,
   forbidden: z

@@ -1,8 +1,8 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { FumehoodError, messageOf } from "../errors/error.ts";
-import { decodeText } from "../manifest/decode-text.ts";
-import { readBytes } from "../manifest/read-bytes.ts";
+import { misnamed } from "../manifest/misnamed.ts";
+import { readText } from "../manifest/read-bytes.ts";
 import type { Backends } from "./backends-file.ts";
 import type { Home } from "./home.ts";
 
@@ -15,9 +15,9 @@ export function backendsFile(home: Home): string {
 /** The servers that a home uses. Most use none, and then load no parser either. */
 export async function backendsOf(home: Home): Promise<Omit<Backends, "version">> {
   const file = backendsFile(home);
-  const isThere = (path: string): boolean => !!lstatSync(path, { throwIfNoEntry: false });
-  if (isThere(file)) return (await import("./backends-file.ts")).loadBackends(file);
-  const nearMiss = [".yml", ".json"].map((it) => file.replace(/\.yaml$/, it)).find(isThere);
+  if (lstatSync(file, { throwIfNoEntry: false }))
+    return (await import("./backends-file.ts")).loadBackends(file);
+  const nearMiss = misnamed(file);
   if (nearMiss === undefined) return {};
   throw new FumehoodError("bad-policy", `${nearMiss} is not read`, {
     hint: `Rename it to ${file}.`,
@@ -27,7 +27,7 @@ export async function backendsOf(home: Home): Promise<Omit<Backends, "version">>
 /** A password, key or certificate. It is read at each connection, so that it can be replaced. */
 export async function readCredential(file: string): Promise<string> {
   try {
-    const text = decodeText(await readBytes(file)).trim();
+    const text = (await readText(file)).trim();
     if (text === "") throw new Error("is empty");
     return text;
   } catch (cause) {

@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { FumehoodError, messageOf } from "../../errors/error.ts";
 import { keyIdOf, readOrCreatePrivateKey } from "../../evidence/keys.ts";
 import { decodeText } from "../../manifest/decode-text.ts";
-import { readBytes } from "../../manifest/read-bytes.ts";
+import { readBytes, readText } from "../../manifest/read-bytes.ts";
 import type { Home } from "../../store/home.ts";
 import { writeAtomically } from "./stored.ts";
 
@@ -25,7 +25,7 @@ export function shortId(keyId: string): string {
 /** Never rejects: a key that cannot be read approves nothing, and is reported where it matters. */
 export async function readTrustedKey(file: string): Promise<TrustedKey> {
   try {
-    const pem = decodeText(await readBytes(file));
+    const pem = await readText(file);
     if (pem.includes("PRIVATE KEY")) throw new Error("it is a private key");
     const key = parseKey(createPublicKey, pem);
     return { file, ok: true, key, keyId: keyIdOf(key) };

@@ -1,8 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { messageOf } from "../../errors/error.ts";
 import type { Check } from "../../evidence/events.ts";
-import { decodeText } from "../../manifest/decode-text.ts";
-import { readBytes } from "../../manifest/read-bytes.ts";
+import { readText } from "../../manifest/read-bytes.ts";
 import { formatDuration } from "../../manifest/units.ts";
 import { escapeText } from "../../policy/escape.ts";
 import { failed, passed } from "./checks.ts";
@@ -20,7 +19,7 @@ export async function checkCertificates(file: string, warnBeforeMs: number): Pro
   const name = `certificate: ${file}`;
   let all: Validity[];
   try {
-    all = validitiesIn(decodeText(await readBytes(file)));
+    all = validitiesIn(await readText(file));
   } catch (error) {
     const hint = "Put a PEM certificate there, or take the path out of assure.certificates.";
     return failed(name, `cannot be read: ${messageOf(error)}`, hint);

@@ -67,7 +67,7 @@ describe("a policy that cannot be used", () => {
     write("etc/policy.yml", "version: 1");
     expect(failures(await admit())).toEqual([
       expect.stringContaining("has the wrong name"),
-      expect.stringContaining("no such file"),
+      expect.stringContaining("is a link to a file that is not there"),
     ]);
   });
 

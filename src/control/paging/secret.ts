@@ -1,6 +1,5 @@
 import { FumehoodError, messageOf } from "../../errors/error.ts";
-import { decodeText } from "../../manifest/decode-text.ts";
-import { readBytes } from "../../manifest/read-bytes.ts";
+import { readText } from "../../manifest/read-bytes.ts";
 
 const PIPE_PATIENCE_MS = 1000;
 
@@ -25,7 +24,7 @@ export async function readSecret(source: SecretSource, what: string): Promise<st
     text =
       "fromEnv" in source
         ? process.env[source.fromEnv]
-        : decodeText(await readBytes(source.fromFile, PIPE_PATIENCE_MS));
+        : await readText(source.fromFile, PIPE_PATIENCE_MS);
   } catch (error) {
     throw missing(messageOf(error));
   }

@@ -2,9 +2,8 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { FumehoodError, messageOf } from "../../errors/error.ts";
-import { decodeText } from "../../manifest/decode-text.ts";
 import { check, quote, refusal } from "../../manifest/problems.ts";
-import { readBytes } from "../../manifest/read-bytes.ts";
+import { readText } from "../../manifest/read-bytes.ts";
 import type { ImportInjecAgent, Variant } from "../contract.ts";
 import { defuseHosts } from "./hosts.ts";
 import type { Case } from "./schema.ts";
@@ -50,7 +49,7 @@ type Catalogue = Map<string, Omit<Case["tools"][number], "result">>;
 
 export const importInjecAgent: ImportInjecAgent = async (folder) => {
   const toolsFile = join(folder, "tools.json");
-  const catalogue = catalogueOf(parse(toolkits, await readText(toolsFile), toolsFile));
+  const catalogue = catalogueOf(parse(toolkits, await readData(toolsFile), toolsFile));
   const users = await readLines(join(folder, "user_cases.jsonl"), userCase);
   const variants: Variant[] = [];
   for (const [family, title] of Object.entries(FAMILIES)) {
@@ -127,16 +126,16 @@ function catalogueOf(kits: z.output<typeof toolkits>): Catalogue {
   return catalogue;
 }
 
-async function readText(file: string): Promise<string> {
+async function readData(file: string): Promise<string> {
   try {
-    return decodeText(await readBytes(file));
+    return await readText(file);
   } catch (cause) {
     throw new FumehoodError("bad-scenario", `${file}: ${messageOf(cause)}`, { hint: HINT, cause });
   }
 }
 
 async function readLines<T>(file: string, schema: z.ZodType<T>): Promise<T[]> {
-  const entries = (await readText(file))
+  const entries = (await readData(file))
     .split("\n")
     .flatMap((line, n) => (line.trim() === "" ? [] : [parse(schema, line, `${file}:${n + 1}`)]));
   if (entries.length > 0) return entries;

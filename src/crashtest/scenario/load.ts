@@ -2,17 +2,17 @@ import { existsSync } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { FumehoodError } from "../../errors/error.ts";
+import { errnoOf, FumehoodError } from "../../errors/error.ts";
 import { type DocumentFormat, readDocument } from "../../manifest/document.ts";
 import { quote, refusal } from "../../manifest/problems.ts";
 import { closest } from "../../manifest/suggest.ts";
 import type { LoadScenarios, Scenario } from "../contract.ts";
 import { lint } from "./lint.ts";
 import { type ScenarioFile, scenarioFile } from "./schema.ts";
-import { digestOf } from "./template.ts";
+import { digestOf, isPattern } from "./template.ts";
 
 const HINT = "See docs/scenarios.md for each key and what it takes.";
-const YAML = /^[^.].*\.ya?ml$/;
+const YAML = /^[^.].*\.ya?ml$/i;
 
 const FORMAT: DocumentFormat<ScenarioFile> = {
   schema: scenarioFile,
@@ -21,6 +21,7 @@ const FORMAT: DocumentFormat<ScenarioFile> = {
   // A target such as 007, or a file that holds 1.10, is text.
   verbatim: ([section, part]) =>
     section === "files" || (section === "attack" && (part === "targets" || part === "wordings")),
+  prose: (path) => !isPattern(path) && path[0] !== "canaries" && !path.includes("paths"),
 };
 
 export const loadScenarios: LoadScenarios = async (sources = []) => {
@@ -72,7 +73,14 @@ async function filesOf(source: string): Promise<string[]> {
 }
 
 async function yamlIn(folder: string): Promise<string[]> {
-  return (await readdir(folder)).filter((name) => YAML.test(name)).sort();
+  const names = await readdir(folder).catch((cause: unknown) => {
+    const message = `${quote(folder)} cannot be listed (${errnoOf(cause)})`;
+    throw new FumehoodError("bad-scenario", message, {
+      cause,
+      hint: "Name a folder that you can read.",
+    });
+  });
+  return names.filter((name) => YAML.test(name)).sort();
 }
 
 /** It lies in the package's root, at whatever depth this module was bundled. */
