@@ -1,4 +1,4 @@
-// Builds the native helper, the bundled entry points, the dashboard and the type declarations.
+// Builds the native helper, the bundled entry points, the dashboard, the types and the schemas.
 //   node scripts/build.js [--sanitize] [--no-types] [--no-web] [FOLDER]
 import { execFile } from "node:child_process";
 import { chmodSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
@@ -8,6 +8,7 @@ import { parseArgs, promisify } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 import { build } from "esbuild";
+import { notices } from "./build-notices.js";
 import { dashboard } from "./build-web.js";
 
 const root = resolve(import.meta.dirname, "..");
@@ -21,6 +22,7 @@ const { values, positionals } = parseArgs({
 });
 const dist = resolve(positionals[0] ?? join(root, "dist"));
 const draft = `${dist}.${process.pid}`;
+const borrowed = notices();
 const run = (program, args) => promisify(execFile)(program, args, { cwd: root });
 
 function helper() {
@@ -46,6 +48,7 @@ function bundles() {
     minifyWhitespace: true,
     minifySyntax: true,
     logLevel: "warning",
+    plugins: [borrowed.plugin],
   };
   // Some dependencies are CommonJS, and call require for Node's own modules.
   const require =
@@ -119,7 +122,13 @@ function types() {
   if (values["no-types"]) return undefined;
   const tsc = join(root, "node_modules/typescript/bin/tsc");
   const flags = ["--emitDeclarationOnly", "--noCheck", "--outDir", join(draft, "types")];
-  return run(process.execPath, [tsc, ...flags]);
+  return run(process.execPath, [tsc, "-p", "tsconfig.types.json", ...flags]);
+}
+
+function schemas() {
+  if (values["no-types"]) return undefined;
+  const folder = join(draft, "schemas");
+  return run(process.execPath, [join(draft, "fumehood.js"), "schema", "--all", folder]);
 }
 
 // A run that root starts drops to another id, which must be able to read these.
@@ -127,8 +136,9 @@ process.umask(0o022);
 mkdirSync(draft, { recursive: true });
 try {
   const web = dashboard(draft, { refresh: !values["no-web"] });
-  const results = await Promise.allSettled([helper(), bundles(), types(), web]);
+  const results = await Promise.allSettled([helper(), bundles().then(schemas), types(), web]);
   for (const result of results) if (result.status === "rejected") throw result.reason;
+  borrowed.write(draft);
   chmodSync(join(draft, "fumehood.js"), 0o755);
   rmSync(dist, { recursive: true, force: true });
   renameSync(draft, dist);

@@ -1,6 +1,7 @@
 // Installs what is missing, and builds what has changed. It imports only Node's own modules, since
 // it runs before `npm ci`.
 //   node scripts/setup.js [--vm] [--tests] [--bench] [--browser]
+//   node scripts/setup.js --prepare    is npm's own step before it packs, or installs from git
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
@@ -43,24 +44,27 @@ function privilege() {
   return canAsk || succeeds(["sudo", "-n", "true"], quietly) ? ["sudo"] : null;
 }
 
+const APT_INSTALL = ["apt-get", "install", "-y", "--no-install-recommends"];
+const hasApt = () => existsSync("/usr/bin/apt-get");
+
+function howToInstall(missing) {
+  if (!hasApt()) return `Install your system's equivalents of Debian's: ${missing.join(" ")}`;
+  const install = [...APT_INSTALL, ...missing].join(" ");
+  return `Run this, then try again:\n  sudo apt-get update && sudo ${install}`;
+}
+
 function systemPackages() {
-  const groups = ["vm", "tests", "bench", "browser"].filter((name) =>
+  const asked = ["vm", "tests", "bench", "browser"].filter((name) =>
     process.argv.includes(`--${name}`),
   );
-  const missing = missingPackages(groups);
+  const missing = missingPackages(["run", "build", ...asked]);
   if (missing.length === 0) return;
-  const install = ["apt-get", "install", "-y", "--no-install-recommends", ...missing];
-  if (!existsSync("/usr/bin/apt-get")) {
-    throw new SetupError(`install your system's equivalents of Debian's: ${missing.join(" ")}`);
-  }
   say(`installing system packages: ${missing.join(" ")}`);
-  const prefix = privilege();
+  const prefix = hasApt() ? privilege() : null;
   // A repository that cannot be reached need not matter, so only the install has to succeed.
   if (prefix) succeeds([...prefix, "apt-get", "update", "-qq"]);
-  if (prefix && succeeds([...prefix, ...install, "-qq"])) return;
-  throw new SetupError(
-    `they could not be installed. Run this, then try again:\n  sudo apt-get update && sudo ${install.join(" ")}`,
-  );
+  if (prefix && succeeds([...prefix, ...APT_INSTALL, ...missing, "-qq"])) return;
+  throw new SetupError(`they could not be installed. ${howToInstall(missing)}`);
 }
 
 function digestOf(paths) {
@@ -87,27 +91,48 @@ function whenChanged(inputs, stamp, what, argv) {
   writeFileSync(file, digest);
 }
 
-try {
-  checkPlatform();
-  systemPackages();
-  // No dependency needs its install script.
+function npmPackages() {
+  // No dependency needs its install script, and `prepare` must not build before this script does.
   whenChanged(["package-lock.json"], "node_modules/.stamp", "installing npm packages", [
     ...["npm", "ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"],
+    // `npm install --global` hands its settings down to `prepare`.
+    ...["--global=false", "--location=project", "--prefix", root],
   ]);
+}
+
+function build() {
+  const scripts = ["build", "build-web", "build-notices"].map((name) => `scripts/${name}.js`);
   whenChanged(
-    [
-      "src",
-      "native",
-      "web",
-      "scripts/build.js",
-      "scripts/build-web.js",
-      "package.json",
-      "package-lock.json",
-    ],
+    ["src", "native", "web", ...scripts, "package.json", "package-lock.json"],
     "dist/.stamp",
     "building the native helper, the bundles and the dashboard",
     [process.execPath, "scripts/build.js"],
   );
+}
+
+function setUp() {
+  checkPlatform();
+  systemPackages();
+  npmPackages();
+  build();
+}
+
+/** Nobody expects an npm install to change the system, so this only names what is missing. */
+function prepare() {
+  // A bare `npm ci` in a clone asks for the packages alone.
+  if (process.env.npm_command === "ci") return;
+  checkPlatform();
+  const missing = missingPackages(["build"]);
+  if (missing.length > 0) {
+    throw new SetupError(`building fumehood needs a C compiler. ${howToInstall(missing)}`);
+  }
+  if (!existsSync(join(root, "node_modules/esbuild"))) npmPackages();
+  build();
+}
+
+try {
+  if (process.argv.includes("--prepare")) prepare();
+  else setUp();
 } catch (error) {
   if (!(error instanceof SetupError)) throw error;
   say(error.message);

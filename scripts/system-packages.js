@@ -18,6 +18,8 @@ const PACKAGES = {
     bubblewrap: system("bwrap"),
     iproute2: system("ip"),
     nftables: system("nft"),
+  },
+  build: {
     gcc: system("cc"),
     "libc6-dev": () => existsSync("/usr/include/stdio.h"),
   },
@@ -43,6 +45,8 @@ const PACKAGES = {
     python3: system("python3"),
     "python3-venv": () => spawnSync("/usr/bin/python3", ["-c", "import ensurepip"]).status === 0,
     procps: system("ps"),
+    zsh: system("zsh"),
+    fish: system("fish"),
     mtools: system("mformat"),
     syslinux: system("syslinux"),
     "systemd-boot-efi": () => existsSync("/usr/lib/systemd/boot/efi"),
@@ -54,6 +58,9 @@ const PACKAGES = {
   bench: {
     socat: system("socat"),
     ripgrep: system("rg"),
+    podman: system("podman"),
+    runc: system("runc"),
+    uidmap: system("newuidmap"),
   },
 };
 
@@ -67,7 +74,7 @@ export function findChromium() {
 }
 
 export function missingPackages(groups) {
-  return ["run", ...groups]
+  return groups
     .flatMap((group) => Object.entries(PACKAGES[group]))
     .flatMap(([name, isThere]) => (isThere() ? [] : [name]));
 }

@@ -9,17 +9,25 @@ import { defineRuns } from "./define/runs.ts";
 import { defineSite } from "./define/site.ts";
 import { defineSelftest } from "./define/selftest.ts";
 import { defineServe } from "./define/serve.ts";
+import { defineSetup } from "./define/setup.ts";
 import { runProgram } from "./program.ts";
 
+/** In the order of the help. */
+const GROUPS = [
+  defineRuns,
+  defineResults,
+  definePolicy,
+  defineCampaign,
+  defineCrashtest,
+  defineSelftest,
+  defineSite,
+  defineImages,
+  defineServe,
+  defineFleet,
+  defineOperations,
+  defineSetup,
+];
+
 export function main(folder: URL): Promise<void> {
-  const groups = [
-    defineRuns,
-    defineResults,
-    definePolicy,
-    defineCampaign,
-    defineCrashtest,
-    defineSelftest,
-    defineSite,
-  ];
-  return runProgram([...groups, defineImages, defineServe, defineFleet, defineOperations], folder);
+  return runProgram(GROUPS, folder);
 }

@@ -13,7 +13,7 @@ export async function save(file: string, pieces: AsyncIterable<string> | string[
     if (cause instanceof FumehoodError) throw cause;
     throw new FumehoodError("file-failed", `cannot write ${file}: ${messageOf(cause)}`, {
       cause,
-      hint: "Name another file with --output.",
+      hint: "Name a place that you can write to.",
     });
   }
   print(`Wrote ${file}`);

@@ -4,6 +4,7 @@ import { release } from "node:os";
 import { join } from "node:path";
 import { FumehoodError } from "../errors/error.ts";
 import type { Check } from "../evidence/events.ts";
+import { requireHelper } from "./helper-check.ts";
 import { ifVisible } from "./processes.ts";
 import { userNamespaceBan } from "./user-namespaces.ts";
 
@@ -93,10 +94,7 @@ export class Host {
       check("kernel", kernelIsAtLeast(...OLDEST_KERNEL), `Linux ${release()}`, {
         hint: `Use Linux ${OLDEST_KERNEL.join(".")} or later.`,
       }),
-      check("native helper", isExecutable(this.helper), "built", {
-        detail: `${this.helper} is missing`,
-        hint: "Build it with: npm run setup",
-      }),
+      attempt("native helper", () => requireHelper(this.helper)),
       check("user namespaces", !ban, "not turned off", ban ?? {}),
       check("unprivileged id", !rootOnly, "the workload will not be root on the host", {
         detail: "this user namespace maps no id but root",

@@ -18,7 +18,7 @@ export const defineServe: Definition = (program, context, finish) => {
   program
     .command("report")
     .description("write a run or a crash test as one HTML file, for a reader who has no fumehood")
-    .argument("<name>", `a campaign's id, or ${RUN}`)
+    .argument("<run|campaign>", `a campaign's id, or ${RUN}`)
     .option("--campaign", "take `last` as the last campaign, whatever ran since")
     .option("-o, --output <file>", "default: fumehood-ID.html; - is stdout")
     .action(async (name, flags) =>
