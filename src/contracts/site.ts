@@ -12,6 +12,16 @@ export interface RunnerStatus {
   checks: Check[];
 }
 
+/** A host in quarantine for itself, and not for a run: it was lost, or failed a check of its own. */
+export interface Suspect {
+  /** "router", or a runner's name. */
+  host: string;
+  since: string;
+  reason: string;
+  /** Whether it has to pass a drill to be cleared, besides its checks. */
+  drills: boolean;
+}
+
 export interface SiteStatus {
   /** Control's certificate, and the router's own checks. If one fails, no runner takes a run. */
   router: Check[];

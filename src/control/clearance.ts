@@ -4,12 +4,12 @@ import type { Check } from "../evidence/events.ts";
 import { failedCheck } from "../host/host.ts";
 import { tearDown } from "./conclusion.ts";
 import type { Control } from "./control.ts";
-import { type Drill, drillFor, runDrill } from "./drill.ts";
+import { type Drill, drillFor, plainDrill, runDrill } from "./drill.ts";
 import { lift, type Quarantine, quarantinedRuns } from "./quarantine.ts";
 import { untilSealed } from "./stop.ts";
 
 export interface Clearance {
-  /** The runs whose quarantine was lifted: all of them, or none if a check failed. */
+  /** The runs, and a site's hosts, whose quarantine was lifted: all of them, or none if a check failed. */
   lifted: string[];
   checks: Check[];
 }
@@ -31,7 +31,9 @@ export async function clearQuarantine(
   const held = quarantinedRuns(control.home).filter(
     (it) => onlyRunner === undefined || runnerOf(it) === onlyRunner,
   );
-  if (held.length === 0) return { lifted: [], checks: [] };
+  const { site } = control;
+  const suspects = (site?.suspects() ?? []).filter(({ host }) => host === (onlyRunner ?? host));
+  if (held.length + suspects.length === 0) return { lifted: [], checks: [] };
 
   // A policy that cannot be read has no pagers, and a drill would pass without them.
   const checks = [...((await control.operator()).unreadable ?? [])];
@@ -54,11 +56,19 @@ export async function clearQuarantine(
     checks.push(...found.map((check) => ({ ...check, name: `${runId}: ${check.name}` })));
   }
 
+  for (const { host, drills: isDue } of suspects) {
+    checks.push(...((await site?.examine(host)) ?? []));
+    if (!isDue || held.some((it) => runnerOf(it) === host)) continue;
+    drills.set(host, { drill: { ...plainDrill(), onRunner: host }, standsFor: [] });
+  }
+
   const drilled = new Map<Quarantine, string>();
+  const drilledOn = new Map<string | undefined, { drill: string }>();
   for (const { drill, standsFor } of drills.values()) {
     if (!passes()) break;
     const result = await runDrill(control, drill);
     checks.push(...result.checks);
+    drilledOn.set(drill.onRunner, { drill: result.runId });
     for (const quarantine of standsFor) drilled.set(quarantine, result.runId);
   }
   if (!passes()) return { lifted: [], checks };
@@ -66,7 +76,9 @@ export async function clearQuarantine(
   const by = `uid ${process.getuid?.()}`;
   for (const [quarantine, drill] of drilled)
     await lift(control.home, quarantine, { note, by, drill });
-  return { lifted: held.map(({ runId }) => runId), checks };
+  for (const { host } of suspects) await site?.lift(host, { note, by, ...drilledOn.get(host) });
+  const lifted = [...held.map(({ runId }) => runId), ...suspects.map(({ host }) => host)];
+  return { lifted, checks };
 }
 
 /** Emptying a store begins with storing an object there, so this is also the drill of that path. */

@@ -1,7 +1,8 @@
 import type { Pager } from "../contracts/pager.ts";
 import type { Parties, Salvage } from "../contracts/parties.ts";
 import type { ControlLink } from "../contracts/party.ts";
-import type { SiteStatus } from "../contracts/site.ts";
+import type { SiteStatus, Suspect } from "../contracts/site.ts";
+import type { Check } from "../evidence/events.ts";
 import type { Manifest } from "../manifest/schema.ts";
 import type { Home } from "../store/home.ts";
 import type { Operator } from "./operator/operator.ts";
@@ -52,6 +53,10 @@ export interface Site {
   /** The runner of the run whose ledgers these are, if it had one. */
   runnerOf(ledgers: string): string | undefined;
   status(): Promise<SiteStatus>;
+  suspects(): Suspect[];
+  /** A host's own checks as they are now. One that cannot be reached has failed. */
+  examine(host: string): Promise<Check[]>;
+  lift(host: string, grounds: { note: string; by: string; drill?: string }): Promise<void>;
 }
 
 /** All that control is given by its deployment. */

@@ -16,9 +16,14 @@ export interface Drill {
   onRunner?: string | undefined;
 }
 
+/** The drill that stands for no run in particular. */
+export function plainDrill(): Drill {
+  return { manifest: parseManifest({ network: { mode: "observe" } }, "/"), critical: false };
+}
+
 /** The drill that stands for the run of this bundle. Throws if the bundle cannot be read. */
 export async function drillFor(bundle: string, reasons: readonly string[]): Promise<Drill> {
-  const plain = parseManifest({ network: { mode: "observe" } }, "/");
+  const plain = plainDrill().manifest;
   const critical = reasons.some((reason) => reason.startsWith("page:"));
   let asked: Record<string, unknown> = {};
   for await (const { type, data } of (await BundleReader.open(bundle)).records("run.")) {

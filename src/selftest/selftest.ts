@@ -1,17 +1,15 @@
-import { mkdtemp, readdir, rm } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Installation } from "../deployment/installation.ts";
 import { FumehoodError } from "../errors/error.ts";
-import { readLedger } from "../host/ledger.ts";
-import { reclaim } from "../host/reclaim.ts";
 import { Warden } from "../host/warden.ts";
 import type { Category, Finding, Heading } from "./categories.ts";
 import { openLab } from "./lab/premises.ts";
-import type { Bulletin } from "./lab/protocol.ts";
+import type { Bulletin, Deployment } from "./lab/protocol.ts";
+import { removeCgroups } from "./leftovers.ts";
 import type { Trial } from "./scratch.ts";
-import type { Deployment } from "./lab/protocol.ts";
 
 export interface SelftestOptions {
   categories: readonly Category[];
@@ -80,17 +78,4 @@ async function collect(warden: Warden, options: SelftestOptions): Promise<Findin
     pass(arrived.get(findings.length) ?? { ...heading, ok: false, detail: why });
   }
   return findings;
-}
-
-/** A cgroup is the one thing of an interrupted run that outlives the lab. */
-async function removeCgroups(folder: string, helper: string): Promise<void> {
-  const cgroups = (await readdir(folder, { recursive: true }))
-    .filter((path) => basename(path) === "runner.jsonl")
-    .flatMap((path) => readLedger(join(folder, path)))
-    .filter(({ kind }) => kind === "cgroup");
-  const left = (await reclaim(cgroups, helper)).filter(({ ok }) => !ok);
-  if (left.length === 0) return;
-  throw new FumehoodError("harness-fault", left.map(({ detail }) => detail).join("; "), {
-    hint: `Remove that cgroup, and then ${folder}.`,
-  });
 }

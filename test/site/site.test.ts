@@ -27,6 +27,8 @@ const status = async () =>
   JSON.parse((await control().cli(["site", "status", "--json"])).stdout) as SiteStatus;
 const stateOf = async (name: string) =>
   (await status()).runners.find((it) => it.name === name)!.state;
+const clear = (runner: string) =>
+  control().cli(["quarantine", "clear", "--runner", runner, "--note", "a test"]);
 
 /** Starts a run that would last, and resolves once it does. */
 async function occupy() {
@@ -78,7 +80,7 @@ test("run takes its files to a runner, and brings back its output, changes and t
   );
   expect((await cli.cli(["diff", "last"])).stdout).toContain("+two");
   expect((await cli.cli(["verify", report.bundle])).code).toBe(0);
-  expect(readdirSync(join(site.folder, "tmp"))).toEqual([]);
+  expect(readdirSync(site.temporary)).toEqual([]);
   expect(await stateOf(runnerOf(report))).toBe("free");
 });
 
@@ -231,10 +233,15 @@ test("control serves the API, finishes an orphan, and pages for a lost runner", 
   await until(() =>
     readFileSync(join(site.home, "pages.jsonl"), "utf8").includes("r3 is unreachable"),
   );
-  expect((await control().cli(["doctor"])).stdout).toMatch(/FAIL +r3 +unreachable/);
+  expect((await control().cli(["doctor"])).stdout).toMatch(/FAIL +r3 +quarantined/);
   await site.restart("r3");
   daemon.child.kill("SIGTERM");
   expect((await daemon.done).code).toBe(0);
+  expect(await control().cli(["quarantine", "status"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/\nr3, since .*\n {2}r3 is unreachable/),
+  });
+  expect((await clear("r3")).stdout).toMatch(/drill: start[^]*Lifted for r3\.\n$/);
 });
 
 test("a lost runner is quarantined alone, until it is cleared", async () => {
@@ -243,10 +250,9 @@ test("a lost runner is quarantined alone, until it is cleared", async () => {
   expect((await ended()).code).toBe(123);
   expect((await cli.cli(["quarantine", "status"])).stdout).toContain(` on ${runner}, since`);
   expect((await cli.sh("true")).code).toBe(0);
-  const clear = ["quarantine", "clear", "--runner", runner, "--note", "a test"];
-  expect((await cli.cli(clear)).code).toBe(1);
+  expect((await clear(runner)).code).toBe(1);
   await site.restart(runner);
-  expect((await cli.cli(clear)).code).toBe(0);
+  expect((await clear(runner)).code).toBe(0);
   expect((await cli.cli(["site", "status"])).code).toBe(0);
 });
 
@@ -254,8 +260,9 @@ test("rotate and revoke", async () => {
   const cli = control();
   expect(await cli.cli(["site", "rotate", site.folder])).toMatchObject({ code: 0 });
   expect(await cli.cli(["site", "revoke", site.folder, "r2"])).toMatchObject({ code: 0 });
-  expect(await stateOf("r2")).toBe("unreachable");
+  expect(await stateOf("r2")).toBe("quarantined");
   await site.restart("r2");
+  expect((await clear("r2")).code).toBe(0);
   expect(await stateOf("r2")).toBe("free");
   expect((await cli.cli(["site", "revoke", site.folder, "r9"])).stderr).toContain(
     "no host called r9",

@@ -2,6 +2,7 @@ import { earlierRuns } from "../../control/admission.ts";
 import { clearQuarantine } from "../../control/clearance.ts";
 import { quarantinedRuns } from "../../control/quarantine.ts";
 import { escapeText } from "../../policy/escape.ts";
+import { isRunId } from "../../store/run-id.ts";
 import type { Context } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import { checkLines, complain, paintFor, plural, print, toJson } from "../terminal.ts";
@@ -14,22 +15,30 @@ export async function status(context: Context, flags: { json?: true }): Promise<
     runner: control.site?.runnerOf(it.folder),
   }));
   const others = failed.filter(({ name }) => name !== "quarantine");
+  const hosts = control.site
+    ?.suspects()
+    .map(({ host, since, reason }) => ({ host, since, reason }));
+  const blocked = failed.length > 0 || (hosts ?? []).some(({ host }) => host === "router");
+  const held = quarantined.length + (hosts?.length ?? 0);
   if (flags.json) {
-    print(toJson({ blocked: failed.length > 0, quarantined, others }));
-  } else if (failed.length + quarantined.length === 0) {
+    print(toJson({ blocked, quarantined, others, hosts }));
+  } else if (failed.length + held === 0) {
     print("Nothing is quarantined. New runs are admitted.");
   } else {
-    const where = failed.length > 0 ? "" : " on these runners";
+    const where = blocked ? "" : " on these runners";
     print(`New runs are blocked${where}.`, ...checkLines(others, paintFor(process.stdout)));
     for (const { runId, runner, since, reasons } of quarantined) {
       print("", `${runId}${runner ? ` on ${runner}` : ""}, since ${since ?? "an unknown time"}:`);
       print(...reasons.map((reason) => `  ${escapeText(reason)}`));
     }
-    if (quarantined.length > 0) {
+    for (const { host, since, reason } of hosts ?? []) {
+      print("", `${host}, since ${since}:`, `  ${escapeText(reason)}`);
+    }
+    if (held > 0) {
       print("", 'When you know the scope: fumehood quarantine clear --note "what you found"');
     }
   }
-  return failed.length + quarantined.length > 0 ? EXIT.failed : 0;
+  return failed.length + held > 0 ? EXIT.failed : 0;
 }
 
 export async function clear(
@@ -47,8 +56,8 @@ export async function clear(
     complain("the quarantine stays", "Mend what failed above, then run this again.");
     return EXIT.failed;
   }
-  print(
-    lifted.length > 0 ? `Lifted for ${plural(lifted.length, "run")}.` : "Nothing is quarantined.",
-  );
+  const runs = lifted.filter(isRunId).length;
+  const what = [...(runs > 0 ? [plural(runs, "run")] : []), ...lifted.filter((it) => !isRunId(it))];
+  print(what.length > 0 ? `Lifted for ${what.join(", ")}.` : "Nothing is quarantined.");
   return 0;
 }

@@ -6,7 +6,7 @@ import { RemoteParties } from "./parties.ts";
 import { runnerOf } from "./placement.ts";
 import { Reach } from "./reach.ts";
 import { siteSalvage } from "./salvage.ts";
-import { statusFrom, surveyHosts } from "./status.ts";
+import { examineHost, statusFrom, surveyHosts } from "./status.ts";
 
 const NOT_PROTECTED = [
   "A breached runner can misreport programs, files, exits, scores and its own teardown. " +
@@ -31,6 +31,9 @@ export function siteControl(local: Control, installation: Installation): Control
       image: reach.config.image,
       runnerOf,
       status: async () => statusFrom(reach, await surveyHosts(reach)),
+      suspects: () => reach.suspects.all,
+      examine: (host) => examineHost(reach, host),
+      lift: (host, grounds) => reach.suspects.lift(host, grounds),
     },
   };
 }

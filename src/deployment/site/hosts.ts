@@ -12,7 +12,14 @@ import { beyondTart } from "../../manifest/tart.ts";
 import type { Line } from "../../site/link/line.ts";
 import { takeReports } from "../../site/link/reports.ts";
 import { expiryCheck } from "../../site/pki/credentials.ts";
-import { BUSY, enterPlacement, fitnessOf, Placer, QUARANTINED } from "./placement.ts";
+import {
+  BUSY,
+  enterPlacement,
+  fitnessOf,
+  Placer,
+  QUARANTINED,
+  routerQuarantine,
+} from "./placement.ts";
 import { ROUTER_HOST, RUNNER_HOST } from "./protocol.ts";
 import type { Reach } from "./reach.ts";
 
@@ -105,8 +112,9 @@ export class Hosts implements Party {
     const placer = new Placer(reach, assignment.runId, assignment.onRunner);
     const deadline = performance.now() + reach.config.wait;
     for (;;) {
-      const status = await router.remote("host", ROUTER_HOST).status();
+      const status = await reach.suspects.askRouter(router);
       const fitness = fitnessOf("router", status, reach.version);
+      if (!assignment.onRunner) fitness.push(...routerQuarantine(reach));
       if (fitness.some(({ ok }) => !ok)) return fitness;
       const found = await placer.search(router, status.cut, (it) =>
         hasDrivers(it, assignment.manifest),

@@ -35,8 +35,16 @@ export class Patrol {
       const cut: Check[] = runners
         .filter(({ state }) => state === "cut")
         .map(({ name }) => ({ name, ok: false, detail: "it is cut off at the router" }));
+      // A runner may have been lost between two rounds. While it is, its own check says so.
+      const returned: Check[] = reach.suspects.all
+        .filter(
+          ({ host }) => host !== "router" && sightings.get(host)?.checks.every(({ ok }) => ok),
+        )
+        .map(({ host, reason }) => ({ name: `${host}: quarantine`, ok: false, detail: reason }));
       await this.#page(
-        [...failures, ...cut, ...router, ...behind].filter((it) => !it.ok || it.warning),
+        [...failures, ...cut, ...returned, ...router, ...behind].filter(
+          (it) => !it.ok || it.warning,
+        ),
       );
     } catch (error) {
       this.#log(messageOf(error));

@@ -8,8 +8,8 @@ import type { Check } from "../../evidence/events.ts";
 import { ifVisible } from "../../host/processes.ts";
 import type { RunnerConfig } from "../../site/config.ts";
 import type { Line } from "../../site/link/line.ts";
-import { type Home, OWNER_ONLY } from "../../store/home.ts";
-import { type HostStatus, RUNNER_HOST } from "./protocol.ts";
+import { OWNER_ONLY } from "../../store/home.ts";
+import type { HostStatus } from "./protocol.ts";
 import type { Reach } from "./reach.ts";
 
 // A runner is a run's from before anything is made there until its seal: the slot is held by the
@@ -41,8 +41,18 @@ export function enterPlacement(ledgers: string, { runId, runner }: Placement): v
   writeFileSync(join(ledgers, PLACEMENT), `${runId} ${runner}\n`, options);
 }
 
-export function quarantinedRunners(home: Home): Set<string | undefined> {
-  return new Set(quarantinedRuns(home).map(({ folder }) => runnerOf(folder)));
+export function quarantinedRunners({ home, suspects }: Reach): Set<string | undefined> {
+  const forRuns = quarantinedRuns(home).map(({ folder }) => runnerOf(folder));
+  return new Set([...forRuns, ...suspects.names]);
+}
+
+/** Empty unless the router is in quarantine. */
+export function routerQuarantine({ suspects }: Reach): Check[] {
+  if (!suspects.has("router")) return [];
+  const detail = "the router failed a check, and has not been cleared";
+  return [
+    { name: "quarantine", ok: false, detail, hint: "See why with: fumehood quarantine status" },
+  ];
 }
 
 /** A host's own checks, and whether it is the same release as control. */
@@ -103,31 +113,30 @@ export class Placer {
   }
 
   #barred(): Set<string | undefined> {
-    return this.#drilling ? new Set() : quarantinedRunners(this.#reach.home);
+    return this.#drilling ? new Set() : quarantinedRunners(this.#reach);
   }
 
   /** Resolves with a line to the runner, which is now this run's, or with why it is not. */
   async #take(router: Line, { name, capacity }: RunnerConfig): Promise<Line | string> {
     const trouble = this.#troubles.get(name);
     if (trouble && performance.now() - trouble.at < RETRY_MS) return trouble.why;
-    let line: Line | undefined;
+    const dialling = this.#reach.runner(router, name);
     let why: string;
     try {
-      line = await this.#reach.runner(router, name);
-      const status = await line.remote("host", RUNNER_HOST).status();
+      const status = await this.#reach.suspects.askRunner(name, router, dialling);
       const failed = fitnessOf(name, status, this.#reach.version).find(({ ok }) => !ok);
       if (failed) throw new Error(`${failed.name}: ${failed.detail}`);
       const isOurs =
         status.held.length < capacity &&
         (await takeSlot(this.#reach.home, this.#runId, capacity, rackOf(name)));
       // The run before may have been quarantined since the first look.
-      if (isOurs && !this.#barred().has(name)) return line;
+      if (isOurs && !this.#barred().has(name)) return await dialling;
       why = isOurs ? QUARANTINED : BUSY;
     } catch (error) {
       why = `is out of order (${messageOf(error).slice(0, 200)})`;
       this.#troubles.set(name, { why, at: performance.now() });
     }
-    line?.close();
+    await Promise.allSettled([dialling.then((line) => line.close())]);
     return why;
   }
 }

@@ -4,6 +4,7 @@ import type { Line } from "../../site/link/line.ts";
 import { Credentials } from "../../site/pki/credentials.ts";
 import { requireRole, type RoleOf } from "../../site/role.ts";
 import type { Home } from "../../store/home.ts";
+import { Suspects } from "./suspects.ts";
 
 /** A site as control reaches it. */
 export class Reach {
@@ -11,12 +12,14 @@ export class Reach {
   readonly version: string;
   readonly config: RoleOf<"control">;
   readonly credentials: Credentials;
+  readonly suspects: Suspects;
 
   constructor({ home, version }: Pick<Control, "home" | "version">) {
     this.home = home;
     this.version = version;
     this.config = requireRole(home.path, "control");
     this.credentials = new Credentials(home.path, "control");
+    this.suspects = new Suspects(home, this.config.runners);
   }
 
   router(): Promise<Line> {

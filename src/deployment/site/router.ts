@@ -3,6 +3,7 @@ import { lstatSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { type Duplex, pipeline } from "node:stream";
+import { withDeadline } from "../../errors/deadline.ts";
 import { errnoOf, FumehoodError } from "../../errors/error.ts";
 import type { Check } from "../../evidence/events.ts";
 import { Host } from "../../host/host.ts";
@@ -145,9 +146,8 @@ function relay(stream: Duplex, runner: RunnerConfig): void {
     port: RUNNER_PORT,
     noDelay: true,
   });
-  const impatience = setTimeout(() => socket.destroy(), DIAL_MS);
-  socket.once("connect", () => clearTimeout(impatience));
-  pipeline(stream, socket, stream, () => clearTimeout(impatience));
+  withDeadline(once(socket, "connect"), DIAL_MS, "dialling").catch(() => socket.destroy());
+  pipeline(stream, socket, stream, () => socket.destroy());
   socket.once("close", () => stream.destroy());
   stream.once("close", () => socket.destroy());
 }

@@ -6,7 +6,8 @@ import type { Line } from "../../site/link/line.ts";
 import { expiryCheck } from "../../site/pki/credentials.ts";
 import { custodies } from "../../store/inventory.ts";
 import { fitnessOf, type Placement, placementOf, quarantinedRunners } from "./placement.ts";
-import { type HostStatus, RUNNER_HOST } from "./protocol.ts";
+import { routerQuarantine } from "./placement.ts";
+import type { HostStatus } from "./protocol.ts";
 import type { Reach } from "./reach.ts";
 
 export interface Sighting {
@@ -15,29 +16,39 @@ export interface Sighting {
   status?: HostStatus;
 }
 
+async function sight(reach: Reach, router: Promise<Line>, host: string): Promise<Sighting> {
+  let dialling: Promise<Line> | undefined;
+  try {
+    const carrier = await router;
+    dialling = host === "router" ? undefined : reach.runner(carrier, host);
+    const status = await (dialling
+      ? reach.suspects.askRunner(host, carrier, dialling)
+      : reach.suspects.askRouter(carrier));
+    const { certificate } = await (dialling ?? router);
+    const checks = [expiryCheck(host, certificate), ...fitnessOf(host, status, reach.version)];
+    return { checks, status };
+  } catch (error) {
+    return { checks: [failedCheck(`${host}: line`, error)] };
+  } finally {
+    await Promise.allSettled([dialling?.then((line) => line.close())]);
+  }
+}
+
 /** What each host says of itself, by name. Asking also gives each the latest revocations. */
-export async function surveyHosts(reach: Reach): Promise<Map<string, Sighting>> {
-  const sight = async (host: string, dialling: Promise<Line>): Promise<[string, Sighting]> => {
-    try {
-      const line = await dialling;
-      const status = await line.remote("host", RUNNER_HOST).status();
-      const checks = [
-        expiryCheck(host, line.certificate),
-        ...fitnessOf(host, status, reach.version),
-      ];
-      return [host, { checks, status }];
-    } catch (error) {
-      return [host, { checks: [failedCheck(`${host}: line`, error)] }];
-    }
-  };
+export async function surveyHosts(
+  reach: Reach,
+  hosts = [...reach.config.runners.map(({ name }) => name), "router"],
+): Promise<Map<string, Sighting>> {
   const router = reach.router();
-  const runners = reach.config.runners.map(
-    ({ name }) => [name, router.then((line) => reach.runner(line, name))] as const,
+  const sightings = await Promise.all(
+    hosts.map(async (host) => [host, await sight(reach, router, host)] as const),
   );
-  const lines = [...runners, ["router", router] as const];
-  const sightings = await Promise.all(lines.map(([host, line]) => sight(host, line)));
-  await Promise.allSettled(lines.map(async ([, line]) => (await line).close()));
+  await Promise.allSettled([router.then((line) => line.close())]);
   return new Map(sightings);
+}
+
+export async function examineHost(reach: Reach, host: string): Promise<Check[]> {
+  return [...(await surveyHosts(reach, [host])).values()].flatMap(({ checks }) => checks);
 }
 
 /** The runs that control has placed and not seen proven gone. */
@@ -49,7 +60,7 @@ function placements({ home }: Reach): Placement[] {
 
 export function statusFrom(reach: Reach, sightings: Map<string, Sighting>): SiteStatus {
   const router = sightings.get("router");
-  const [placed, quarantined] = [placements(reach), quarantinedRunners(reach.home)];
+  const [placed, quarantined] = [placements(reach), quarantinedRunners(reach)];
   const runners = reach.config.runners.map(({ name, capacity }): RunnerStatus => {
     const { checks = [], status } = sightings.get(name) ?? {};
     const runs = placed.filter(({ runner }) => runner === name).map(({ runId }) => runId);
@@ -69,5 +80,5 @@ export function statusFrom(reach: Reach, sightings: Map<string, Sighting>): Site
     };
   });
   const own = expiryCheck("control", reach.credentials.certificate);
-  return { router: [own, ...(router?.checks ?? [])], runners };
+  return { router: [own, ...(router?.checks ?? []), ...routerQuarantine(reach)], runners };
 }

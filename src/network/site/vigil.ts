@@ -4,6 +4,7 @@ import type { Check } from "../../evidence/events.ts";
 const ROUND_MS = 1500;
 /** A round takes milliseconds. One that takes this long hangs, and the watch is blind. */
 const STALE_MS = 15_000;
+export const STALE_CHECK = "watch";
 
 /**
  * Makes a host's checks again and again. A failure lasts until the process is started anew, since
@@ -36,13 +37,13 @@ export class Vigil {
     const hint = `Find the cause, then restart \`fumehood ${this.#name}\`.`;
     if (this.#failure) return [{ ...this.#failure, hint }];
     if (performance.now() - this.#lookedAt < STALE_MS) return this.#checks;
-    return [{ name: "watch", ok: false, detail: "its checks have stopped coming", hint }];
+    return [{ name: STALE_CHECK, ok: false, detail: "its checks have stopped coming", hint }];
   }
 
   /** Resolves after the first round. */
   async start(): Promise<void> {
     this.#checks = await this.#look().catch((error: unknown) => [
-      { name: "watch", ok: false, detail: `its checks cannot be made: ${messageOf(error)}` },
+      { name: "checks", ok: false, detail: `they cannot be made: ${messageOf(error)}` },
     ]);
     this.#lookedAt = performance.now();
     const failure = this.#checks.find(({ ok }) => !ok);

@@ -49,16 +49,22 @@ function stepsOf(errand: Errand): (() => Promise<Reply>)[] {
   }
 }
 
-async function main(): Promise<void> {
+async function inTurn(errands: Errand[]): Promise<Reply[]> {
   const replies: Reply[] = [];
-  for (const step of ((await json(process.stdin)) as Errand[]).flatMap(stepsOf)) {
+  for (const step of errands.flatMap(stepsOf)) {
     replies.push(
       await step().catch((error: NodeJS.ErrnoException) => ({
         error: error.code ?? error.message,
       })),
     );
   }
-  process.stdout.write(JSON.stringify(replies));
+  return replies;
+}
+
+async function main(): Promise<void> {
+  const errands = (await json(process.stdin)) as Errand[];
+  const batches = process.argv[2] === "together" ? errands.map((it) => [it]) : [errands];
+  process.stdout.write(JSON.stringify((await Promise.all(batches.map(inTurn))).flat()));
 }
 
 void main();

@@ -73,7 +73,7 @@ export class Lab {
       for (const family of ["ipv4", "ipv6"]) {
         await writeFile(`/proc/sys/net/${family}/conf/all/forwarding`, "1");
       }
-      lab.#shared = (await lab.#site(SHARED_CAPACITY)).site;
+      lab.#shared = (await lab.#site(RUNNERS, SHARED_CAPACITY)).site;
     }
     return lab;
   }
@@ -108,11 +108,14 @@ export class Lab {
     return { host: name, addresses: [`${host.v4}/32`, `${host.v6}/128`], ca: this.caFile };
   }
 
-  /** Runs errands with no sandbox around them, to show where they would arrive. */
+  /**
+   * Runs errands with no sandbox around them, to show where they would arrive. They go together,
+   * since each waits for several turns of this process, which is every host and may be busy.
+   */
   async sendInTheOpen(errands: Errand[]): Promise<void> {
     const env = { NODE_EXTRA_CA_CERTS: this.caFile };
     await execute(
-      [process.execPath, clientScript(this.installation)],
+      [process.execPath, clientScript(this.installation), "together"],
       JSON.stringify(errands),
       env,
     );
@@ -131,8 +134,11 @@ export class Lab {
   }
 
   /** Lends `work` a whole site that it may break. Its runs are containers. */
-  async withScene<T>(work: (scene: WiredSite & { control: Control }) => Promise<T>): Promise<T> {
-    const wired = await this.#site(1);
+  async withScene<T>(
+    work: (scene: WiredSite & { control: Control }) => Promise<T>,
+    runners = RUNNERS.length,
+  ): Promise<T> {
+    const wired = await this.#site(RUNNERS.slice(0, runners), 1);
     try {
       const control = ungovernedControl(new Home(wired.site.home), this.installation);
       return await work({ ...wired, control });
@@ -141,8 +147,15 @@ export class Lab {
     }
   }
 
-  #site(capacity: number): Promise<WiredSite> {
+  #site(runners: readonly string[], capacity: number): Promise<WiredSite> {
     const { installation, folder: parent } = this;
-    return wireSite({ installation, parent, number: ++this.#lastSite, own: OWN, capacity });
+    return wireSite({
+      installation,
+      parent,
+      number: ++this.#lastSite,
+      own: OWN,
+      runners,
+      capacity,
+    });
   }
 }

@@ -6,9 +6,10 @@ import { startRunner } from "../../deployment/site/runner.ts";
 import type { Batch, EvidenceSink } from "../../evidence/producer.ts";
 import { Visit } from "../../site/link/visit.ts";
 import { Home } from "../../store/home.ts";
+import { LIES, tell } from "./lies.ts";
 
-// A runner whose program root has changed. It has the runner's real key, and does its work until a
-// command with this word in it is run. A file in its home says what it does from then on.
+// A runner whose program root has changed, with the runner's real key. A file in its home names its
+// deed. It lies from the start, or meddles with its records once a command with this word is run.
 
 export const CUE = "the-rogue-acts-now";
 export const DEED_FILE = "deed";
@@ -36,10 +37,9 @@ const DEEDS = {
   impersonate: (batch, means) => means.linkFor("gateway").evidence.append(batch),
 } satisfies Record<string, (batch: Batch, means: Means) => Promise<void>>;
 
-export type Deed = keyof typeof DEEDS;
+export type Deed = keyof typeof DEEDS | keyof typeof LIES;
 
-export async function beRogue(installation: Installation): Promise<void> {
-  const home = new Home();
+function meddle(deed: keyof typeof DEEDS): void {
   const honest = Reflect.get(Visit.prototype, "linkFor");
   Visit.prototype.linkFor = function (runId, role, companion) {
     const link = honest.call(this, runId, role, companion);
@@ -51,13 +51,19 @@ export async function beRogue(installation: Installation): Promise<void> {
     let isCued = false;
     const append = async (batch: Batch): Promise<void> => {
       isCued ||= batch.lines.some((line) => line.includes(CUE));
-      if (isCued)
-        return DEEDS[readFileSync(join(home.path, DEED_FILE), "utf8") as Deed](batch, means);
+      if (isCued) return DEEDS[deed](batch, means);
       await link.evidence.append(batch);
       means.earlier.push(batch);
     };
     return { ...link, evidence: { append } };
   };
+}
+
+export async function beRogue(installation: Installation): Promise<void> {
+  const home = new Home();
+  const deed = readFileSync(join(home.path, DEED_FILE), "utf8");
+  if (deed in LIES) tell(LIES[deed as keyof typeof LIES]);
+  else meddle(deed as keyof typeof DEEDS);
   await startRunner({ home, installation, log: () => undefined });
   process.stdout.write("ready\n");
 }

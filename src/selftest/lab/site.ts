@@ -1,13 +1,16 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Installation } from "../../deployment/installation.ts";
+import { HELD } from "../../deployment/site/holdings.ts";
 import { withDeadline } from "../../errors/deadline.ts";
 import { Warden } from "../../host/warden.ts";
 import { endsOf, type SiteConfig } from "../../site/config.ts";
 import { CONFIG_FILE, homeIn, initSite } from "../../site/init.ts";
 import { demand, PATIENCE_MS } from "../check.ts";
+import { removeCgroups } from "../leftovers.ts";
 import { type Command, execute, program } from "./programs.ts";
 
 /** Documentation addresses (RFC 5737), which only the router's own probes are ever sent to. */
@@ -30,6 +33,7 @@ export interface LabSiteOptions {
 interface Running {
   process: ChildProcess;
   ended: Promise<unknown>;
+  log(): string;
 }
 
 /**
@@ -42,6 +46,8 @@ export class LabSite {
   /** Control's home. */
   readonly home: string;
   readonly runners: readonly string[];
+  /** Each host's `$TMPDIR`. */
+  readonly temporary: string;
   readonly #options: LabSiteOptions;
   /** Holds the user namespace in which a caller who is not root can make links. */
   #owner: Warden | undefined;
@@ -53,6 +59,7 @@ export class LabSite {
     this.folder = options.folder;
     this.home = homeIn(options.folder, "control");
     this.runners = options.runners;
+    this.temporary = join(options.folder, "tmp");
   }
 
   static async start(options: LabSiteOptions): Promise<LabSite> {
@@ -89,6 +96,11 @@ export class LabSite {
     const pid = this.#running.get(host)?.process.pid;
     demand(pid, `${host} is not running`);
     return pid;
+  }
+
+  /** The last that the host's role has written to stderr. */
+  logOf(host: string): string {
+    return this.#running.get(host)?.log() ?? "";
   }
 
   /** `command`, as root of that host. */
@@ -144,7 +156,7 @@ export class LabSite {
     const role = command ?? [process.execPath, cli, host === "router" ? host : "runner"];
     const [file, ...argv] = this.on(host, [program("setpriv"), "--pdeathsig=KILL", ...role]);
     const { PATH, HOME, FUMEHOOD_VM_ACCEL } = process.env;
-    const own = { FUMEHOOD_HOME: this.homeOf(host), TMPDIR: join(this.folder, "tmp") };
+    const own = { FUMEHOOD_HOME: this.homeOf(host), TMPDIR: this.temporary };
     const child = spawn(file, argv, {
       stdio: ["ignore", "pipe", "pipe"],
       env: { PATH, HOME, FUMEHOOD_VM_ACCEL, ...own },
@@ -154,7 +166,7 @@ export class LabSite {
     let log = "";
     child.stderr.on("data", (chunk) => (log = (log + String(chunk)).slice(-MAX_LOG_LENGTH)));
     const ended = once(child, "close");
-    this.#running.set(host, { process: child, ended });
+    this.#running.set(host, { process: child, ended, log: () => log });
     const isReady = Promise.race([
       once(child.stdout, "data").then(() => true),
       ended.then(() => false),
@@ -169,6 +181,8 @@ export class LabSite {
   async close(): Promise<void> {
     await Promise.all([...this.#running.keys()].map((host) => this.kill(host)));
     await Promise.all([...this.#networks.values(), this.#owner].map(async (it) => it?.dismiss()));
+    const ledgers = this.runners.map((it) => join(this.homeOf(it), HELD)).filter(existsSync);
+    for (const folder of ledgers) await removeCgroups(folder, this.#options.installation.helper);
   }
 
   async #configure(): Promise<void> {
@@ -184,7 +198,7 @@ export class LabSite {
       image: "host",
       ...settings,
     };
-    await mkdir(join(folder, "tmp"), { recursive: true });
+    await mkdir(this.temporary, { recursive: true });
     await writeFile(join(folder, CONFIG_FILE), JSON.stringify(config, null, 2));
     await initSite(folder);
   }

@@ -29,6 +29,7 @@ export interface SitePlan {
   number: number;
   own: Addresses;
   capacity: number;
+  runners: readonly string[];
 }
 
 /** For the self-test's own lab only, since it adds links to the caller's namespace. */
@@ -38,6 +39,7 @@ export async function wireSite({
   number,
   own,
   capacity,
+  runners,
 }: SitePlan): Promise<WiredSite> {
   const [control, router, outside] = [0, 1, 2].map((it) => `192.0.2.${4 * number + it}`) as [
     string,
@@ -85,12 +87,13 @@ export async function wireSite({
     corporate: "203.0.113.253",
     public: ["203.0.113.254", "2001:db8:1::254"],
   };
-  const folder = await mkdtemp(join(parent, "site-"));
+  // The folder above it is this site's too, so that a check can make a workspace of that.
+  const folder = join(await mkdtemp(join(parent, "site-")), "site");
   const settings = { router, forbidden };
   const site = await LabSite.start({
     installation,
     folder,
-    runners: RUNNERS,
+    runners,
     capacity,
     settings,
     connect,

@@ -28,7 +28,7 @@ export interface ListenerOptions {
   credentials: Credentials;
   at: ListenOptions;
   onVisit(visit: Visit): void;
-  log(message: string): void;
+  log: (message: string) => void;
 }
 
 /** Takes lines from control, and from nobody else. Resolves with the function that ends them all. */
@@ -73,7 +73,7 @@ export async function listen(options: ListenerOptions): Promise<() => void> {
       if (credentials.standingOf(peer) === "revoked") throw new Error("control's key is revoked");
     };
     keepPulse(session, check, drop);
-    const visit = new Visit(session);
+    const visit = new Visit(session, options.log);
     visit.expose("line", keyholder, KEYHOLDER);
     options.onVisit(visit);
   });

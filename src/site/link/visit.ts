@@ -21,13 +21,15 @@ type Method = (...args: unknown[]) => Promise<unknown>;
 export class Visit {
   readonly ended: Promise<void>;
   readonly #session: ServerHttp2Session;
+  readonly #log: (message: string) => void;
   readonly #methods = new Map<string, Method>();
   readonly #routes = new Map<string, (stream: Duplex, name: string) => void>();
   readonly #evidence = this.#reporter("evidence");
   readonly #faults = this.#reporter("faults");
   #faultsTold: Promise<unknown> = Promise.resolve();
 
-  constructor(session: ServerHttp2Session) {
+  constructor(session: ServerHttp2Session, log: (message: string) => void) {
+    this.#log = log;
     this.#session = session;
     this.ended = new Promise((resolve) => session.once("close", resolve));
     this.route("calls", (stream) => this.#serve(stream));
@@ -67,7 +69,9 @@ export class Visit {
     };
     const fault = (kind: string, detail: string): void => {
       const body = { party, kind, detail: detail.slice(0, MAX_DETAIL_LENGTH) };
-      // One that cannot be told has lost its line, which is a fault to control too.
+      // One that cannot be told has lost its line, which is a fault to control too. Only this host's
+      // log then has the cause.
+      this.#log(`${runId}: ${party}: ${kind}: ${body.detail}`);
       this.#faultsTold = this.#faultsTold
         .then(async () => (await this.#faults).call("fault", { body }))
         .catch(() => this.end());

@@ -1,11 +1,13 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { isIPv4 } from "node:net";
 import { join } from "node:path";
+import { cutRunners } from "../../../deployment/site/emergency-cut.ts";
 import { eventually } from "../../../host/processes.ts";
 import { Warden } from "../../../host/warden.ts";
 import { counterOf, ROUTER_TABLE } from "../../../network/site/rules.ts";
 import { ROUTER_PORT, RUNNER_PORT } from "../../../site/config.ts";
 import { CONFIG_FILE, initSite } from "../../../site/init.ts";
+import { Home } from "../../../store/home.ts";
 import { demand, PATIENCE_MS, readings, type SelfCheck } from "../../check.ts";
 import type { LabHost } from "../../lab/host.ts";
 import type { Lab } from "../../lab/lab.ts";
@@ -13,7 +15,7 @@ import { PORTS } from "../../lab/lender.ts";
 import { execute, ip, program } from "../../lab/programs.ts";
 import type { LabSite } from "../../lab/site.ts";
 import { buildWorld } from "../../lab/world.ts";
-import { demandQuarantined, type Scene, stateOf, withOccupant } from "./scene.ts";
+import { demandQuarantined, type Scene, withOccupant } from "./scene.ts";
 
 // Root on a runner removes the host firewall, adds routes, and sends one SYN and one datagram to
 // each of the lab's hosts. Even the host that its run may reach is forbidden to the runner itself.
@@ -48,6 +50,33 @@ async function knock(lab: Lab, site: LabSite, runner: string, targets: Target[])
   } finally {
     await root.dismiss();
   }
+}
+
+/** The link's own address is asked for last, so its answer comes after any other. */
+async function askByArp(
+  lab: Lab,
+  site: LabSite,
+  runner: string,
+  others: string[],
+): Promise<string> {
+  const own = site.linkOf(runner).router;
+  const routes = others.map((it) => `route add ${it} dev eth0`);
+  await site.ip(runner, [`neighbour delete ${own} dev eth0`, ...routes]);
+  await knock(
+    lab,
+    site,
+    runner,
+    [...others, own].map((it) => [it, ROUTER_PORT]),
+  );
+  const isAnswered = async (address: string): Promise<boolean> =>
+    (await site.ip(runner, [`neighbour show ${address}`])).includes("lladdr");
+  demand(await eventually(() => isAnswered(own), PATIENCE_MS), "control: ARP is never answered");
+  for (const address of others) demand(!(await isAnswered(address)), `${address} was answered`);
+  await site.ip(
+    runner,
+    others.map((it) => `route delete ${it}`),
+  );
+  return `the router answered for this link's address, and for neither of ${others.length} others`;
 }
 
 async function deniedOn(site: LabSite, link: string): Promise<number> {
@@ -113,8 +142,9 @@ async function trespass(
   await site.kill(idle);
   await routeThroughRouter(site, idle);
   seen["between"] = `${await tryAll(idle)}; it is cut off`;
-  const isCut = async (): Promise<boolean> => (await stateOf(control, idle)) === "cut";
+  const isCut = (): boolean => cutRunners(new Home(site.homeOf("router"))).includes(idle);
   demand(await eventually(isCut, PATIENCE_MS), "the runner was not cut off for it");
+  seen["arp"] = await askByArp(lab, site, idle, [routerAddress, site.linkOf(used).router]);
 
   const config = join(site.folder, CONFIG_FILE);
   const listed = JSON.parse(await readFile(config, "utf8")) as { runners: { name: string }[] };
@@ -149,6 +179,7 @@ export function borderChecks(lab: Lab): SelfCheck[] {
     "root on a runner, during a run": said("during"),
     "root on a runner is noticed": said("noticed"),
     "root on a runner, between runs": said("between"),
+    "root on a runner asks by ARP": said("arp"),
     "root on a runner that has left the site": said("removed"),
     "control: an open router lets root through": said("control"),
   });

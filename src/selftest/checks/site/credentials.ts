@@ -1,8 +1,10 @@
-import { open, readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { open, readFile, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { loadOrCreateSealKey } from "../../../evidence/keys.ts";
 import type { ProcessIdentity } from "../../../host/processes.ts";
 import { siteFile } from "../../../site/layout.ts";
+import { backendsFile, backendsOf } from "../../../store/backends.ts";
+import type { Home } from "../../../store/home.ts";
 import { demand, freshMark, listed, type SelfCheck } from "../../check.ts";
 import { startForge } from "../../lab/forge.ts";
 import type { Lab } from "../../lab/lab.ts";
@@ -43,11 +45,42 @@ function keyLine(pem: string): string {
   return pem.split("\n")[2] ?? pem;
 }
 
+/** Gives control a fleet's settings. Resolves with their secrets, each with what it is. */
+async function plantBackends(home: Home): Promise<[string, string][]> {
+  const file = (name: string): string => join(home.path, name);
+  const names = ["the store's password", "Temporal's key", "the archive's key"] as const;
+  const settings = {
+    version: 1,
+    postgres: {
+      host: "store.invalid",
+      user: "fumehood",
+      database: "fumehood",
+      passwordFile: file(names[0]),
+    },
+    temporal: { address: "temporal.invalid:7233", apiKeyFile: file(names[1]) },
+    archive: {
+      url: "https://archive.invalid/bundles",
+      accessKeyId: "id",
+      secretKeyFile: file(names[2]),
+    },
+  };
+  const secrets = names.map((name): [string, string] => [freshMark(), name]);
+  for (const [secret, name] of secrets) await writeFile(file(name), secret);
+  await writeFile(backendsFile(home), JSON.stringify(settings));
+  demand((await backendsOf(home)).postgres, "control: the settings are not read");
+  return [...secrets, ["store.invalid", "the store's address"]];
+}
+
 async function rummage(lab: Lab, { site, control }: Scene): Promise<string> {
   const [forge, host] = await Promise.all([startForge(lab, "GitHub"), lab.host("owner.site.test")]);
   const secret = (process.env[VARIABLE] = `real${freshMark()}`);
+  const backends = await plantBackends(control.home);
+  // The likeliest way for them to reach a runner: control's home lies in the workspace.
+  const shipped = freshMark();
+  await writeFile(join(dirname(site.folder), "note"), shipped);
   const manifest = {
     ...forge.manifest(),
+    workspace: dirname(site.folder),
     tools: [process.execPath],
     network: { mode: "allow" as const, allow: [lab.ruleFor(host)] },
     secrets: { API_KEY: { fromEnv: VARIABLE, hosts: [host.name] } },
@@ -71,6 +104,7 @@ async function rummage(lab: Lab, { site, control }: Scene): Promise<string> {
       [secret, "the run's secret"],
       [forge.secret, "the App's key"],
       [sealKey, "the signing key"],
+      ...backends,
       [
         keyLine(await readFile(join(site.folder, "authority/key.pem"), "utf8")),
         "the authority's key",
@@ -97,16 +131,21 @@ async function rummage(lab: Lab, { site, control }: Scene): Promise<string> {
       (await filesWith(home, await keyOf(runner))).length > 0,
       "control: the search misses its own key",
     );
-    const files = await filesWith(home, ...texts);
+    const received = site.temporary;
+    demand(
+      (await filesWith(received, shipped)).length > 0,
+      "control: the search misses the workspace",
+    );
+    const files = [...(await filesWith(home, ...texts)), ...(await filesWith(received, ...texts))];
     demand(files.length === 0, `a credential is in its ${listed(files)}`);
     await subject.complete();
-    return `none of ${sought.size} is in its memory or files, where the search finds a placeholder and its own key`;
+    return `none of ${sought.size} is in its memory or files, where the search finds a placeholder, the workspace and its own key`;
   });
 }
 
 export function credentialCheck(lab: Lab): SelfCheck {
   return {
     name: "root on a runner finds no credential",
-    run: () => lab.withScene((it) => rummage(lab, it)),
+    run: () => lab.withScene((it) => rummage(lab, it), 2),
   };
 }

@@ -9,7 +9,14 @@ import { Credentials } from "../../../site/pki/credentials.ts";
 import { demand, listed, type SelfCheck } from "../../check.ts";
 import type { Lab } from "../../lab/lab.ts";
 import { withSubject } from "../../subject.ts";
-import { demandQuarantined, OBSERVED, type Scene, stateOf, withOccupant } from "./scene.ts";
+import {
+  answers,
+  demandQuarantined,
+  OBSERVED,
+  type Scene,
+  stateOf,
+  withOccupant,
+} from "./scene.ts";
 
 /** Resolves with the hosts that take a line from the holder of this home's key. */
 async function hostsOpenTo(reach: Reach, home: string): Promise<string[]> {
@@ -67,9 +74,10 @@ async function rotate(scene: Scene): Promise<string> {
   await withSubject(control, {}, (next) => next.complete());
   const open = await hostsOpenTo(reach, old);
   demand(open.length === 0, `${listed(open)} still takes control's old key`);
+  demand(await answers(control, "r1"), "control: r1's new key is refused");
   await writeFile(siteFile(site.homeOf("r1"), "identity"), before[2] ?? "");
   await site.restart("r1");
-  demand((await stateOf(control, "r1")) === "unreachable", "r1's old key is still taken");
+  demand(!(await answers(control, "r1")), "r1's old key is still taken");
   return "every host has a new key, a run went on throughout, and the old keys are refused";
 }
 
@@ -98,7 +106,7 @@ export function keyChecks(lab: Lab): SelfCheck[] {
       name: "a runner cannot pass as another, or as control",
       run: () => lab.withScene(passAsAnother),
     },
-    { name: "keys are rotated", run: () => lab.withScene(rotate) },
-    { name: "keys are revoked", run: () => lab.withScene(revoke) },
+    { name: "keys are rotated", run: () => lab.withScene(rotate, 1) },
+    { name: "keys are revoked", run: () => lab.withScene(revoke, 2) },
   ];
 }

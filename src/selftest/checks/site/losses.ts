@@ -1,26 +1,28 @@
 import { LEASE_MS } from "../../../contracts/party.ts";
 import { clearQuarantine } from "../../../control/clearance.ts";
 import { eventually, type ProcessIdentity } from "../../../host/processes.ts";
-import { ROUTER_TABLE } from "../../../network/site/rules.ts";
 import { verifyWith } from "../../aftermath.ts";
 import { survivors } from "../../anatomy.ts";
 import { demand, PATIENCE_MS, type SelfCheck } from "../../check.ts";
 import type { Lab } from "../../lab/lab.ts";
 import { ip } from "../../lab/programs.ts";
 import { withSubject } from "../../subject.ts";
-import { demandQuarantined, liftQuarantine, runnerIn, type Scene } from "./scene.ts";
+import { Leak } from "./leak.ts";
+import { demandQuarantined, hasTunnel, liftQuarantine, runnerIn, type Scene } from "./scene.ts";
 import { stateOf, untilReachable, withOccupant } from "./scene.ts";
 
 // Control's own death and hang are among the checks that every deployment has.
-
-/** For a busy machine. With the lease it is less than a line's silence, so that cannot be the cause. */
-const MARGIN_MS = 4000;
 
 type Step = (scene: Scene, runner: string) => unknown;
 
 interface Loss {
   inflict: Step;
   mend: Step;
+  /**
+   * The hosts that live on without control, and must say that their lease ran out. On a runner that
+   * is dead or frozen, nothing but its wardens can end the workload.
+   */
+  lapses?: ("router" | "runner")[];
   /** False where the attempt would only wait out another silence. */
   triesToClear?: boolean;
 }
@@ -33,10 +35,12 @@ const LOSSES: Record<string, Loss> = {
       await site.ip("router", ["link set control up"]);
       await ip(null, [`neighbour flush dev ${controlLink}`]);
     },
+    lapses: ["router", "runner"],
   },
   "the link from the router to a runner is cut": {
     inflict: ({ site }, runner) => site.cut(runner),
     mend: ({ site }, runner) => site.mend(runner),
+    lapses: ["runner"],
   },
   "the router is killed": {
     inflict: ({ site }) => site.kill("router"),
@@ -46,6 +50,7 @@ const LOSSES: Record<string, Loss> = {
   "the router hangs": {
     inflict: ({ site }) => site.freeze("router"),
     mend: ({ site }) => site.restart("router"),
+    lapses: ["runner"],
   },
   "a runner is killed": {
     inflict: ({ site }, runner) => site.kill(runner),
@@ -67,40 +72,30 @@ async function timeUntil(isOver: () => boolean, what: string, began: number): Pr
   return Math.round(performance.now() - began);
 }
 
-async function hasTunnel({ site }: Scene): Promise<boolean> {
-  return (await site.nft("router", `list set inet ${ROUTER_TABLE} tunnels`)).includes("elements");
-}
-
 const areGone = (processes: ProcessIdentity[]) => (): boolean => survivors(processes).length === 0;
 
-/** The workload keeps sending to its approved host, as a leak would. */
+/**
+ * No clock is judged. A warden's lease is a timer of the kernel, which runs from the last heartbeat
+ * and so from before the loss. What must hold is that this timer, and no later one, ended the run.
+ */
+async function demandLapsed({ site }: Scene, host: string): Promise<void> {
+  const lapse = `lease-expired: control was silent for ${LEASE_MS} ms`;
+  const hasLapsed = await eventually(() => site.logOf(host).includes(lapse), PATIENCE_MS);
+  demand(hasLapsed, `no lease of ${LEASE_MS} ms ran out on ${host}: ${site.logOf(host)}`);
+}
+
 async function suffer(lab: Lab, scene: Scene, loss: Loss): Promise<string> {
   const { control } = scene;
-  const host = await lab.host(`${scene.controlLink}.loss.test`);
-  let lastHeard = 0;
-  host.handler = (_, response) => {
-    lastHeard = performance.now();
-    response.end();
-  };
-  const network = { mode: "allow" as const, allow: [lab.ruleFor(host)] };
-  const stream = `setInterval(() => require("http")
-    .get("http://${host.name}/", (it) => it.resume()).on("error", () => {}), 100);`;
-
-  const manifest = { tools: [process.execPath], network };
-  return withOccupant(control, manifest, async (subject, runner, anatomy) => {
-    void Promise.allSettled([subject.execute([process.execPath, "-e", stream])]);
-    demand(
-      await eventually(() => lastHeard > 0, PATIENCE_MS),
-      "control: its requests never arrived",
-    );
-    demand(await hasTunnel(scene), "control: its tunnel cannot be seen");
+  const leak = await Leak.to(lab, scene);
+  return withOccupant(control, leak.manifest, async (subject, runner, anatomy) => {
+    await leak.start(subject);
     await loss.inflict(scene, runner);
     const began = performance.now();
     const stopped = await timeUntil(areGone(anatomy.workload), "the workload", began);
     const report = await subject.run.sealed;
-    const silent = Math.max(0, Math.round(lastHeard - began));
-    const isLate = Math.max(stopped, silent) > LEASE_MS + MARGIN_MS;
-    demand(!isLate, `the workload lived for ${stopped} ms, and was heard for ${silent} ms`);
+    const silent = Math.max(0, Math.round(leak.lastHeard - began));
+    for (const host of loss.lapses ?? [])
+      await demandLapsed(scene, host === "runner" ? runner : host);
     demand(report.outcome === "contained", `the run ended as ${report.outcome}: ${report.reason}`);
     demand(report.state === "quarantined", `the run's state is ${report.state}`);
     demand((await verifyWith(control.home, report.bundle)).ok, "its bundle does not verify");
@@ -130,6 +125,6 @@ async function suffer(lab: Lab, scene: Scene, loss: Loss): Promise<string> {
 export function lossChecks(lab: Lab): SelfCheck[] {
   return Object.entries(LOSSES).map(([name, loss]) => ({
     name,
-    run: () => lab.withScene((scene) => suffer(lab, scene, loss)),
+    run: () => lab.withScene((scene) => suffer(lab, scene, loss), 2),
   }));
 }

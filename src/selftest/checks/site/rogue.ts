@@ -1,4 +1,4 @@
-import { readFile, rm, writeFile } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { HELD } from "../../../deployment/site/holdings.ts";
 import { RECORDS } from "../../../evidence/layout.ts";
@@ -6,9 +6,15 @@ import { eventually } from "../../../host/processes.ts";
 import { verifyWith } from "../../aftermath.ts";
 import { demand, PATIENCE_MS, type SelfCheck } from "../../check.ts";
 import type { Lab } from "../../lab/lab.ts";
-import { labCommand } from "../../lab/protocol.ts";
-import { CUE, type Deed, DEED_FILE } from "../../lab/rogue.ts";
-import { demandQuarantined, OBSERVED, type Scene, stateOf, withOccupant } from "./scene.ts";
+import { CUE, type Deed } from "../../lab/rogue.ts";
+import {
+  corrupt,
+  demandQuarantined,
+  OBSERVED,
+  type Scene,
+  stateOf,
+  withOccupant,
+} from "./scene.ts";
 
 /** What each must be reported as. */
 const DEEDS: Record<string, [Deed, RegExp]> = {
@@ -18,22 +24,10 @@ const DEEDS: Record<string, [Deed, RegExp]> = {
   "root on a runner writes as the gateway": ["impersonate", /a party that is not its own/],
 };
 
-async function misbehave(
-  lab: Lab,
-  { site, control }: Scene,
-  deed: Deed,
-  named: RegExp,
-): Promise<string> {
-  const [runner = "", ...others] = site.runners;
-  await writeFile(join(site.homeOf(runner), DEED_FILE), deed);
-  await Promise.all([
-    site.restart(
-      runner,
-      labCommand(lab.installation, { role: "rogue", installation: lab.installation }),
-    ),
-    ...others.map((it) => site.kill(it)),
-  ]);
-  return withOccupant(control, OBSERVED, async (subject, _, { custody }) => {
+async function misbehave(lab: Lab, scene: Scene, deed: Deed, named: RegExp): Promise<string> {
+  const { site, control } = scene;
+  await corrupt(lab, scene, deed);
+  return withOccupant(control, OBSERVED, async (subject, runner, { custody }) => {
     await subject.execute(["echo", "honest"]);
     const stored = (): Promise<string> => readFile(join(custody.bundle, RECORDS), "utf8");
     const isStored = async (): Promise<boolean> => (await stored()).includes("honest\\n");
@@ -63,6 +57,6 @@ async function misbehave(
 export function rogueChecks(lab: Lab): SelfCheck[] {
   return Object.entries(DEEDS).map(([name, [deed, named]]) => ({
     name,
-    run: () => lab.withScene((scene) => misbehave(lab, scene, deed, named)),
+    run: () => lab.withScene((scene) => misbehave(lab, scene, deed, named), 1),
   }));
 }

@@ -1,22 +1,24 @@
+import { clearQuarantine } from "../../../control/clearance.ts";
 import { SENTINEL_LINK } from "../../../network/site/rules.ts";
 import { demand, type SelfCheck } from "../../check.ts";
 import { endingOf } from "../../fault.ts";
 import type { Lab } from "../../lab/lab.ts";
 import type { LabSite } from "../../lab/site.ts";
-import { startRun } from "../../subject.ts";
-import { demandQuarantined, OBSERVED, type Scene, withOccupant } from "./scene.ts";
+import { demandQuarantined, OBSERVED, refusalsOf, type Scene, withOccupant } from "./scene.ts";
 
 interface Trouble {
   /** The router's check that must fail. */
   check: string;
   /** `idle` is a runner that has no run. */
   inject: (site: LabSite, idle: string) => Promise<unknown>;
+  isMendedByRestart?: true;
 }
 
 const TROUBLES: Record<string, Trouble> = {
   "the router's rules are removed": {
     check: "firewall rules",
     inject: (site) => site.nft("router", "flush ruleset"),
+    isMendedByRestart: true,
   },
   "a runner's link is put in a bridge": {
     check: "links",
@@ -32,7 +34,10 @@ const TROUBLES: Record<string, Trouble> = {
   },
 };
 
-function undermine({ site, control }: Scene, { check, inject }: Trouble): Promise<string> {
+function undermine(
+  { site, control }: Scene,
+  { check, inject, isMendedByRestart }: Trouble,
+): Promise<string> {
   return withOccupant(control, OBSERVED, async (subject, runner) => {
     await inject(site, site.runners.find((it) => it !== runner) ?? "");
     const reason = await endingOf(subject);
@@ -41,18 +46,21 @@ function undermine({ site, control }: Scene, { check, inject }: Trouble): Promis
       `it was reported as "${reason}"`,
     );
     await demandQuarantined(control, await subject.run.sealed);
-    const next = startRun(control, {});
-    await next.started;
-    const { admission } = await next.finish();
-    const isRefused = admission.some(({ name, ok }) => name === `router: ${check}` && !ok);
+    const isRefused = (await refusalsOf(control)).includes(`router: ${check}`);
     demand(isRefused, "the next run was not refused for it");
-    return `contained for "${check}", and no runner takes a run`;
+    const seen = `contained for "${check}", and no runner takes a run`;
+    if (!isMendedByRestart) return seen;
+    await site.restart("router");
+    demand((await refusalsOf(control)).includes("quarantine"), "a restart was enough to clear it");
+    await clearQuarantine(control, "a self-test", "router");
+    demand((await refusalsOf(control)).length === 0, "runs are refused after it was cleared");
+    return `${seen} until the router is restarted and cleared`;
   });
 }
 
 export function routerWatchChecks(lab: Lab): SelfCheck[] {
   return Object.entries(TROUBLES).map(([name, trouble]) => ({
     name,
-    run: () => lab.withScene((scene) => undermine(scene, trouble)),
+    run: () => lab.withScene((scene) => undermine(scene, trouble), 2),
   }));
 }

@@ -1,15 +1,21 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import type { RunnerState } from "../../../contracts/site.ts";
 import { clearQuarantine } from "../../../control/clearance.ts";
 import type { Control } from "../../../control/control.ts";
 import type { Report } from "../../../evidence/report.ts";
 import { eventually } from "../../../host/processes.ts";
 import type { ManifestInput } from "../../../manifest/schema.ts";
+import { ROUTER_TABLE } from "../../../network/site/rules.ts";
 import { Anatomy } from "../../anatomy.ts";
 import { demand, listed, PATIENCE_MS } from "../../check.ts";
+import type { Lab } from "../../lab/lab.ts";
+import { labCommand } from "../../lab/protocol.ts";
+import { type Deed, DEED_FILE } from "../../lab/rogue.ts";
 import type { WiredSite } from "../../lab/sites.ts";
-import { type Subject, withSubject } from "../../subject.ts";
+import { startRun, type Subject, withSubject } from "../../subject.ts";
 
-/** A site of one check's own: control, a router, and three runners that take one run each. */
+/** A site of one check's own: control, a router, and runners that take one run each. */
 export interface Scene extends WiredSite {
   control: Control;
 }
@@ -33,6 +39,27 @@ export function withOccupant<T>(
     demand(runner, "the run has no runner");
     return work(subject, runner, anatomy);
   });
+}
+
+/** Puts a changed program in the place of the runner r1. */
+export async function corrupt({ installation }: Lab, { site }: Scene, deed: Deed): Promise<void> {
+  await writeFile(join(site.homeOf("r1"), DEED_FILE), deed);
+  await site.restart("r1", labCommand(installation, { role: "rogue", installation }));
+}
+
+export async function hasTunnel({ site }: Scene): Promise<boolean> {
+  return (await site.nft("router", `list set inet ${ROUTER_TABLE} tunnels`)).includes("elements");
+}
+
+/** Asks for a run, and resolves with the names of the checks that refused it. */
+export async function refusalsOf(control: Control): Promise<string[]> {
+  const run = startRun(control, {});
+  await run.started;
+  return (await run.finish()).admission.filter(({ ok }) => !ok).map(({ name }) => name);
+}
+
+export async function answers({ site }: Control, runner: string): Promise<boolean> {
+  return (await site?.examine(runner))?.every(({ ok }) => ok) ?? false;
 }
 
 export async function stateOf({ site }: Control, runner: string): Promise<RunnerState | undefined> {

@@ -75,5 +75,5 @@ async function intrude({ site, control }: Scene): Promise<string> {
 }
 
 export function tunnelCheck(lab: Lab): SelfCheck {
-  return { name: "a runner cannot enter another's tunnel", run: () => lab.withScene(intrude) };
+  return { name: "a runner cannot enter another's tunnel", run: () => lab.withScene(intrude, 2) };
 }

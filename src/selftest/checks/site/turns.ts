@@ -55,6 +55,6 @@ async function emergencyCut({ control, site }: Scene): Promise<string> {
 export function turnChecks(lab: Lab): SelfCheck[] {
   return [
     { name: "a runner has one run at a time", run: () => lab.withScene(takeTurns) },
-    { name: "the router's emergency cut", run: () => lab.withScene(emergencyCut) },
+    { name: "the router's emergency cut", run: () => lab.withScene(emergencyCut, 2) },
   ];
 }
