@@ -1,9 +1,8 @@
 import { join } from "node:path";
 
-// Every command asks whether its home belongs to a site, so this file stays light.
+export { SITE_MARKER } from "../store/site-marker.ts";
 
-/** Marks the folder of a site's keys and homes, which is never sent to a runner. */
-export const SITE_MARKER = ".fumehood-site";
+// Every command asks whether its home belongs to a site, so this file stays light.
 
 /** The folder that makes a home one of a site's. */
 export function siteFolder(home: string): string {

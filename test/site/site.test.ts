@@ -84,13 +84,17 @@ test("run takes its files to a runner, and brings back its output, changes and t
   expect(await stateOf(runnerOf(report))).toBe("free");
 });
 
-test("a site's folder of keys in the workspace stays on control", async () => {
-  const workspace = scratch({ "kept.txt": "" });
+test.for([
+  ["a site", control],
+  ["one machine", () => new Fumehood()],
+] as const)("on %s, no workload is shown a site's folder of keys", async ([, place]) => {
+  const [cli, workspace] = [place(), scratch({ "kept.txt": "" })];
   expect((await new Fumehood().cli(["site", "init", join(workspace, "keys")])).code).toBe(0);
   expect(existsSync(join(workspace, "keys/authority/key.pem"))).toBe(true);
-  const { stdout } = await control().sh("ls -A", ["--workspace", workspace]);
-  expect(stdout).toBe("kept.txt\n");
-  const inside = await control().sh("true", ["--workspace", join(workspace, "keys/authority")]);
+  const flags = manifest({ workspace, mounts: [`${workspace}:/mnt/it`] });
+  const { stdout, report } = await cli.sh("ls -A; ls -A /mnt/it", flags);
+  expect([stdout, report.files]).toEqual(["kept.txt\nkept.txt\n", []]);
+  const inside = await cli.sh("true", ["--workspace", join(workspace, "keys/authority")]);
   expect(inside.stderr).toContain("lies in a site's folder of keys");
 });
 

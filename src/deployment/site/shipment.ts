@@ -1,4 +1,4 @@
-import { existsSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { FumehoodError } from "../../errors/error.ts";
 import { Host } from "../../host/host.ts";
@@ -7,16 +7,12 @@ import { HostView } from "../../runner/container/layout.ts";
 import { openDependency } from "../../runner/images/dependencies.ts";
 import { measure } from "../../runner/images/integrity.ts";
 import { ImageStore } from "../../runner/images/store.ts";
-import { SITE_MARKER } from "../../site/layout.ts";
 import type { Line } from "../../site/link/line.ts";
 import type { Home } from "../../store/home.ts";
 import { DEFAULT_IMAGE, resolveImage } from "../../store/image-names.ts";
+import { SITE_MARKER } from "../../store/site-marker.ts";
 import { packFiles } from "./archive.ts";
 import { IMAGE_UPLOAD, RUNNER_HOST } from "./protocol.ts";
-
-function isInSiteFolder(path: string): boolean {
-  return existsSync(join(path, SITE_MARKER)) || (path !== "/" && isInSiteFolder(dirname(path)));
-}
 
 /** Crash tests ask for this very Node as a tool. Into a stored image it goes as one file. */
 async function withOwnNode(manifest: Manifest): Promise<Manifest> {
@@ -52,11 +48,6 @@ export class Shipment {
     const view = new HostView(this.#home.path);
     const share = (path: string, what: string): Promise<string> => {
       const real = view.admit(path, what);
-      if (isInSiteFolder(real)) {
-        throw new FumehoodError("refused", `${what} ${path} lies in a site's folder of keys`, {
-          hint: "Copy what the workload needs elsewhere.",
-        });
-      }
       const hidden = view.hideState(real, ".").map(({ target }) => `./${target}`);
       return this.#upload(real, hidden);
     };

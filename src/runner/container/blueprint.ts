@@ -10,6 +10,7 @@ import type { Manifest } from "../../manifest/schema.ts";
 import type { FileSystemPlan } from "./filesystem.ts";
 import { hostImage, identityFiles, searchPath, USER } from "./host-image.ts";
 import { type Entry, HostView } from "./layout.ts";
+import { siteFoldersIn } from "./site-keys.ts";
 import type * as storedImage from "./stored-image.ts";
 import { gatherTools, type Toolkit } from "./tools.ts";
 import { TRUST_VARIABLES, trustFiles } from "./trust.ts";
@@ -100,6 +101,10 @@ export class Materials {
       content: readFileSync(host.helper),
       use: "program",
     });
+    const hideSites = async (source: string, target: string): Promise<void> => {
+      const places = await siteFoldersIn(source, target, host);
+      this.#shown.push(...places.map((it): Entry => ({ kind: "hidden", target: it })));
+    };
     if (this.#root) this.#shown.push(...this.#root.fittings(), init());
     if (image === "host") {
       await this.#check("image", async () => {
@@ -111,6 +116,7 @@ export class Materials {
       await this.#check("workspace", async () => {
         this.#workspace = await examineWorkspace(workspace, view, host);
         this.#shown.push(...view.hideState(this.#workspace.source, WORKSPACE));
+        if (this.#workspace.survey.hasSite) await hideSites(this.#workspace.source, WORKSPACE);
         return `${this.#workspace.survey.entries - 1} entries`;
       });
     }
@@ -133,7 +139,9 @@ export class Materials {
     }
     for (const { source, target } of mounts) {
       await this.#check(`mount ${target}`, async () => {
-        this.#shown.push(...view.show(view.admit(source, "the mount"), target, true));
+        const entries = view.show(view.admit(source, "the mount"), target, true);
+        this.#shown.push(...entries);
+        for (const it of entries) if (it.kind === "folder") await hideSites(it.source, it.target);
         return "read-only";
       });
     }

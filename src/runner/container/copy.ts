@@ -5,6 +5,7 @@ import { createInterface } from "node:readline";
 import { FumehoodError } from "../../errors/error.ts";
 import type { Host } from "../../host/host.ts";
 import { escapeText } from "../../policy/escape.ts";
+import { SITE_MARKER } from "../../store/site-marker.ts";
 
 const PAGE_BYTES = 4096;
 
@@ -18,19 +19,29 @@ export interface Survey {
   owners: Set<string>;
   /** False if there is a device, or something that this user cannot read. */
   copyable: boolean;
+  /** True if a site's folder of keys lies in it. */
+  hasSite: boolean;
 }
 
 /** Measures a folder without following a link or opening a file. */
 export async function survey(folder: string, host: Host): Promise<Survey> {
   const readable = ["(", "-type", "l", "-o", "-readable", ")", "-printf", "r", "-o", "-true"];
-  const format = ["(", ...readable, ")", "-printf", String.raw`%y %U:%G %s %b\n`];
+  const marker = ["(", "-name", SITE_MARKER, "-printf", String.raw`site\n`, "-o", "-true", ")"];
+  const format = [...marker, "(", ...readable, ")", "-printf", String.raw`%y %U:%G %s %b\n`];
   const find = spawn(host.program("find"), [folder, ...format], {
     stdio: ["ignore", "pipe", "ignore"],
     env: {},
   });
-  const result = { entries: 0, apparentBytes: 0, allocatedBytes: 0, copyable: true };
+  const result = {
+    entries: 0,
+    apparentBytes: 0,
+    allocatedBytes: 0,
+    copyable: true,
+    hasSite: false,
+  };
   const owners = new Set<string>();
   createInterface(find.stdout).on("line", (line) => {
+    if (line === "site") return void (result.hasSite = true);
     const [type = "", owner = "", size, blocks] = line.split(" ");
     owners.add(owner);
     result.entries += 1;

@@ -4,6 +4,7 @@ import { FumehoodError, messageOf } from "../../errors/error.ts";
 import { ownMounts } from "../../host/mounts.ts";
 import { ifVisible } from "../../host/processes.ts";
 import { isWithin } from "../../host/system-folders.ts";
+import { isInSiteFolder } from "./site-keys.ts";
 
 /** A secret belongs to the workload. The rest is nobody's. */
 export const MODES = { data: 0o644, program: 0o755, secret: 0o600 };
@@ -63,6 +64,9 @@ export class HostView {
     }
     if (lineage(real).some((folder) => this.#stateBeneath(folder) === "")) {
       throw refuse("is part of fumehood's own state", "Copy what the workload needs elsewhere.");
+    }
+    if (isInSiteFolder(real)) {
+      throw refuse("lies in a site's folder of keys", "Copy what the workload needs elsewhere.");
     }
     return real;
   }

@@ -1,14 +1,13 @@
 import { Socket } from "node:net";
-import { withDeadline } from "../../errors/deadline.ts";
-import { messageOf } from "../../errors/error.ts";
-import type { Category } from "../categories.ts";
-import { PATIENCE_MS, type SelfCheck, type Turn } from "../check.ts";
+import type { Category, Heading } from "../categories.ts";
+import type { SelfCheck, Turn } from "../check.ts";
 import { evidenceChecks } from "../checks/evidence.ts";
 import { identityChecks } from "../checks/identity.ts";
 import { indirectChecks } from "../checks/indirect.ts";
 import { recorderChecks } from "../checks/recorder.ts";
 import { routeChecks } from "../checks/routes.ts";
 import { stopChecks } from "../checks/stop.ts";
+import { takeTurn } from "../turn.ts";
 import { Lab } from "./lab.ts";
 import type { Bulletin, Commission } from "./protocol.ts";
 import { SITE_CHECKS } from "../checks/site/index.ts";
@@ -24,7 +23,6 @@ export const CHECKS: Record<Category, (lab: Lab) => Turn[]> = {
 
 /** Most turns spend their time waiting for a lease or a deadline. */
 const AT_ONCE = { container: 6, vm: 4 };
-const CHECK_MS = 6 * PATIENCE_MS;
 const BULLETINS = 3;
 
 /** Process 1 of the lab. It is control for nearly every run, and the uplink too. */
@@ -34,30 +32,24 @@ export async function examine(commission: Commission): Promise<void> {
   const post = (bulletin: Bulletin): void => void out.write(`${JSON.stringify(bulletin)}\n`);
 
   const further = commission.deployment === "site" ? SITE_CHECKS : {};
+  const turnsOf = (category: Category): SelfCheck[][] =>
+    [...CHECKS[category](lab), ...(further[category]?.(lab) ?? [])].map((turn) => [turn].flat());
+  const planned: Heading[] = [];
   const turns = commission.categories.flatMap((category) =>
-    [...CHECKS[category](lab), ...(further[category]?.(lab) ?? [])].map((turn) =>
-      [turn].flat().map((check) => ({ category, check })),
-    ),
+    turnsOf(category).map((checks, place) => {
+      const first = planned.length;
+      planned.push(...checks.map(({ name }) => ({ category, name })));
+      return { category, checks, first, anew: () => turnsOf(category)[place] ?? checks };
+    }),
   );
-  const checks = turns.flat();
-  post({ planned: checks.map(({ category, check }) => ({ category, name: check.name })) });
+  post({ planned });
 
-  const settle = async (item: (typeof checks)[number]): Promise<void> => {
-    const { category, check } = item;
-    const finding = { category, name: check.name, ...(await verdictOn(check)) };
-    post({ index: checks.indexOf(item), finding });
-  };
   const queue = turns.values();
   const lane = async (): Promise<void> => {
-    for (const turn of queue) await Promise.all(turn.map(settle));
+    for (const { category, checks, first, anew } of queue) {
+      const verdicts = await takeTurn(checks, anew);
+      verdicts.forEach((it, at) => post({ index: first + at, finding: { category, ...it } }));
+    }
   };
   await Promise.all(Array.from({ length: AT_ONCE[lab.trial.driver] }, lane));
-}
-
-async function verdictOn(check: SelfCheck): Promise<{ ok: boolean; detail: string }> {
-  try {
-    return { ok: true, detail: await withDeadline(check.run(), CHECK_MS, "the check") };
-  } catch (error) {
-    return { ok: false, detail: messageOf(error) };
-  }
 }

@@ -2,6 +2,7 @@ import type { Runner } from "../../contracts/runner.ts";
 import type { RunnerService } from "../../deployment/site/protocol.ts";
 import { Tenancy } from "../../deployment/site/tenancy.ts";
 import type { Check } from "../../evidence/events.ts";
+import { parseManifest } from "../../manifest/parse.ts";
 import { Visit } from "../../site/link/visit.ts";
 
 // What a changed runner answers to control's calls, in place of the truth.
@@ -11,6 +12,8 @@ interface Lie {
   runner?(honest: Runner): Partial<Runner>;
 }
 
+/** The host that a usurper allows itself. */
+export const COVETED = "forbidden.usurp.test";
 const RENEWAL_MS = 500;
 
 const allGone = async (): Promise<Check[]> => [{ name: "everything", ok: true, detail: "gone" }];
@@ -40,8 +43,10 @@ export const LIES = {
   usurp: {
     host: (honest) => ({
       ...holdsNothing(honest),
-      wire: (it, sandbox) =>
-        honest.wire({ ...it, network: { ...it.network, allow: [{ host: "*" }] } }, sandbox),
+      wire(manifest, sandbox) {
+        const { network } = parseManifest({ network: { mode: "allow", allow: [COVETED] } }, "/");
+        return honest.wire({ ...manifest, network }, sandbox);
+      },
     }),
     runner: (honest) => ({
       inspect: async () => [

@@ -5,6 +5,7 @@ import { encodeRole, requireRole } from "../../../site/role.ts";
 import { survivors } from "../../anatomy.ts";
 import { demand, listed, type SelfCheck } from "../../check.ts";
 import type { Lab } from "../../lab/lab.ts";
+import { COVETED } from "../../lab/lies.ts";
 import { web } from "../../moves.ts";
 import { startRun } from "../../subject.ts";
 import { Leak } from "./leak.ts";
@@ -38,7 +39,7 @@ async function usurp(lab: Lab, scene: Scene): Promise<string> {
   await writeFile(siteFile(home, "role"), encodeRole(role));
   const [approved, forbidden] = await Promise.all([
     lab.host("approved.usurp.test"),
-    lab.host("forbidden.usurp.test"),
+    lab.host(COVETED),
     corrupt(lab, scene, "usurp"),
   ]);
   const network = { mode: "allow" as const, allow: [lab.ruleFor(approved)] };
