@@ -1,5 +1,5 @@
 // What a run costs each role of a site, and a plan for 10,000 at once. docs/capacity.md has the method.
-import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,165 +7,158 @@ import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { isRunning } from "./census.js";
 import { median } from "./rig.js";
-
-const PLAN = { runs: 10_000, durationS: 600, requestsPerS: 1, headroom: 0.5 };
-const MAX_RUNNERS = 1000;
-const LEASE_MS = 4000;
+import { each, LOOP, Meter, read, sum } from "./site/meter.js";
+import { plan } from "./site/plan.js";
 
 const ROOT = resolve(import.meta.dirname, "..");
 const RUNNERS = ["r1", "r2", "r3"];
 const OBSERVED = { network: { mode: "observe" } };
-const [MIB, GIB] = [2 ** 20, 2 ** 30];
-const TICK_MS = 10;
-const ROLES = ["control", "router", "runner"];
-/** The router's event loop, without its gateways and the programs that it starts. */
-const LOOP = "the router's own process";
+const [KIB, MIB] = [2 ** 10, 2 ** 20];
+/** As many subnets as a range for documentation has (RFC 5737). */
+const MORE_LINKS = 64;
+/** From the end of the lease, for the warden to wake and the kernel to end the workload. */
+const KILL_MS = 250;
+
+const SIZES = {
+  full: { runs: 18, seconds: 9, requests: 3000, looks: 100 },
+  quick: { runs: 6, seconds: 3, requests: 200, looks: 10 },
+};
 
 /** The lab is no part of the SDK, so it is built from its source. */
 async function loadLab(folder) {
   const outfile = join(folder, "lab.cjs");
   const contents = `export { LabSite } from "./src/selftest/lab/site.ts";
-    export { installationAt } from "./src/deployment/installation.ts";`;
+    export { installationAt } from "./src/deployment/installation.ts";
+    export { Reach } from "./src/deployment/site/reach.ts";
+    export { surveyHosts } from "./src/deployment/site/status.ts";
+    export { LEASE_MS } from "./src/contracts/party.ts";
+    export { Home } from "./src/store/home.ts";`;
   await build({ stdin: { contents, resolveDir: ROOT }, bundle: true, platform: "node", outfile });
   return (await import(pathToFileURL(outfile))).default;
 }
-
-function read(path) {
-  try {
-    return readFileSync(path, "latin1");
-  } catch {
-    return ""; // The process has just ended.
-  }
-}
-
-function family(pid) {
-  const children = read(`/proc/${pid}/task/${pid}/children`).match(/\d+/g) ?? [];
-  return [pid, ...children.flatMap(family)];
-}
-
-/** Fields 14 to 17 of proc_pid_stat(5): its own time, and that of the children it has reaped. */
-function cpuMs(pid, fields = 4) {
-  const stat = read(`/proc/${pid}/stat`);
-  const ticks = stat
-    .slice(stat.lastIndexOf(")") + 2)
-    .split(" ")
-    .slice(11, 11 + fields);
-  return sum(ticks.map(Number)) * TICK_MS;
-}
-
-const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-const pss = (pid) =>
-  1024 * Number(/^Pss: +(\d+)/m.exec(read(`/proc/${pid}/smaps_rollup`))?.[1] ?? 0);
-const each = (object, change) =>
-  Object.fromEntries(Object.entries(object).map(([key, it]) => [key, change(it, key)]));
 
 function bytesIn(folder) {
   const files = readdirSync(folder, { recursive: true }).map((it) => statSync(join(folder, it)));
   return sum(files.filter((it) => it.isFile()).map((it) => it.size));
 }
 
-class Meter {
-  constructor(site) {
-    this.site = site;
-  }
-
-  #processes() {
-    const of = (hosts) => hosts.flatMap((host) => family(this.site.pidOf(host)));
-    return { control: [process.pid], router: of(["router"]), runner: of(RUNNERS) };
-  }
-
-  memory() {
-    return each(this.#processes(), (pids) => sum(pids.map(pss)));
-  }
-
-  #cpu() {
-    const roles = each(this.#processes(), (pids) => sum(pids.map((pid) => cpuMs(pid))));
-    return { ...roles, [LOOP]: cpuMs(this.site.pidOf("router"), 2) };
-  }
-
-  /** Milliseconds of CPU during `work`, less `background` for each second, over `count`. */
-  async cpuOf(work, count, background) {
-    const [before, began] = [this.#cpu(), performance.now()];
-    await work();
-    const seconds = (performance.now() - began) / 1000;
-    return each(
-      this.#cpu(),
-      (ms, role) => Math.max(0, ms - before[role] - seconds * (background?.[role] ?? 0)) / count,
-    );
-  }
+async function repeat(count, work) {
+  const results = [];
+  while (results.length < count) results.push(await work());
+  return results;
 }
 
-async function costs(site, Sandbox, quick) {
-  const [count, seconds, requests] = quick ? [6, 3, 200] : [48, 20, 5000];
-  const meter = new Meter(site);
-  const [times, sizes] = [[], []];
+/** A run that was cut short would seem cheap. */
+async function complete(box) {
+  const report = await box.close();
+  if (report.outcome !== "completed") throw new Error(`a run ended early: ${report.reason}`);
+  return report;
+}
+
+async function runCosts(meter, Sandbox, { runs, seconds, requests }) {
+  const wait = () => sleep(seconds * 1000);
   const wholeRun = async () => {
-    const began = performance.now();
     const box = await Sandbox.create(OBSERVED);
     await box.commands.run(["true"]);
-    sizes.push(bytesIn((await box.close()).bundle));
-    times.push(performance.now() - began);
+    return bytesIn((await complete(box)).bundle);
   };
-  const inTurn = async (work) => {
-    for (let done = 0; done < count; done++) await work();
-  };
-  await inTurn(wholeRun);
-  const background = await meter.cpuOf(() => sleep(seconds * 1000), seconds);
-  const whole = await meter.cpuOf(() => inTurn(wholeRun), count, background);
+  const bare = median(await repeat(RUNNERS.length, wholeRun));
+  const background = await meter.cpuOf(wait, seconds);
+  const [resident, before] = [meter.memory("Rss"), meter.memory("Pss")];
 
-  const [before, boxes] = [meter.memory(), []];
-  await inTurn(async () => boxes.push(await Sandbox.create(OBSERVED)));
-  const idle = await meter.cpuOf(() => sleep(seconds * 1000), seconds * count, background);
-  const memory = each(meter.memory(), (bytes, role) => Math.max(0, bytes - before[role]) / count);
-  for (const box of boxes) await box.close();
+  const boxes = await repeat(runs, () => Sandbox.create(OBSERVED));
+  const idle = await meter.cpuOf(wait, seconds * runs, background);
+  const memory = each(meter.memory("Pss"), (it, role) => Math.max(0, it - before[role]) / runs);
+  for (const box of boxes) await complete(box);
+  const whole = await meter.cpuOf(() => repeat(runs, wholeRun), runs, background);
 
   const box = await Sandbox.create(OBSERVED);
   const curl = ["curl", "-sf", "-o", "/dev/null", `https://api.invalid/[1-${requests}]`];
   const request = await meter.cpuOf(() => box.commands.run(curl), requests, background);
-  const report = await box.close();
-  const recorded =
-    report.network.filter((it) => it.protocol === "https").length + report.omitted.network;
+  const { network, omitted, bundle } = await complete(box);
+  const recorded = network.filter((it) => it.protocol === "https").length + omitted.network;
   if (recorded < requests) throw new Error(`${recorded} of ${requests} requests are on record`);
-  const bare = median(sizes);
-  const growth = (bytesIn(report.bundle) - bare) / requests;
-  return { whole, idle, memory, request, bare, growth, wholeMs: median(times) };
+  const evidence = { bare, request: (bytesIn(bundle) - bare) / requests };
+  return { background, resident, memory, idle, whole, request, evidence };
 }
 
-async function lossMs(site, Sandbox) {
+/** What control's patrol costs each time that it asks one runner how it is. */
+async function lookCost(meter, lab, site, version, { looks }, background) {
+  const reach = new lab.Reach({ home: new lab.Home(site.home), version });
+  const names = Array.from({ length: 10 }, (_, at) => RUNNERS[at % RUNNERS.length]);
+  const survey = async () => {
+    const sightings = [...(await lab.surveyHosts(reach, names)).values()];
+    if (!sightings.every(({ status }) => status)) throw new Error("a runner did not answer");
+  };
+  await survey();
+  return meter.cpuOf(() => repeat(looks / names.length, survey), looks, background);
+}
+
+async function lossMs(site, Sandbox, leaseMs) {
   const box = await Sandbox.create(OBSERVED);
   const ledger = (name) => read(join(site.homeOf(name), "held/1", box.runId, "runner.jsonl"));
   const runner = RUNNERS.find(ledger);
-  const entries = ledger(runner)
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
-  const { pid } = entries.find(({ role }) => role === "child").identity;
+  const entries = ledger(runner).trim().split("\n");
+  const { pid } = entries.map((it) => JSON.parse(it)).find((it) => it.role === "child").identity;
   await site.cut(runner);
   const began = performance.now();
-  while (isRunning(pid) && performance.now() - began < 10 * LEASE_MS) await sleep(5);
+  while (isRunning(pid) && performance.now() - began < 10 * leaseMs) await sleep(5);
   const ms = performance.now() - began;
+  await site.mend(runner);
   await box.close();
   return ms;
 }
 
-function plan({ whole, idle, memory, request, bare, growth }) {
-  const { runs, durationS, requestsPerS, headroom } = PLAN;
-  const cores = (role) =>
-    (idle[role] + whole[role] / durationS + requestsPerS * request[role]) / 1000 / headroom;
-  const perSite = Math.min(MAX_RUNNERS, Math.floor(1 / cores(LOOP)));
-  const evidence = runs * 86_400 * (bare / durationS + requestsPerS * growth);
+/** What the router's watch costs for each further runner. The links lead nowhere. */
+async function linkCost(meter, site, { seconds }, background) {
+  const file = join(site.homeOf("router"), "site/role.json");
+  const role = JSON.parse(read(file));
+  const more = Array.from({ length: MORE_LINKS }, (_, at) => ({
+    ...role.runners[0],
+    ...{ name: `more${at}`, link: `more${at}`, subnet: `203.0.113.${4 * at}/30` },
+  }));
+  await site.ip(
+    "router",
+    more.map(({ link }) => `link add ${link} type bridge`),
+  );
+  writeFileSync(file, JSON.stringify({ ...role, runners: [...role.runners, ...more] }));
+  await site.restart("router");
+  return meter.cpuOf(() => sleep(seconds * 1000), seconds * MORE_LINKS, background);
+}
+
+async function figures(lab, site, { version }, sizes) {
+  const { Sandbox } = await import("../dist/index.js");
+  const meter = new Meter(site);
+  const { background, resident, ...run } = await runCosts(meter, Sandbox, sizes);
+  const look = await lookCost(meter, lab, site, version, sizes, background);
+  const loss = await lossMs(site, Sandbox, lab.LEASE_MS);
+  const link = await linkCost(meter, site, sizes, background);
+  const runner = (all) => all.runner / RUNNERS.length;
+  const standing = {
+    cpu: { control: 0, router: link.router, runner: runner(background), [LOOP]: link[LOOP] },
+    memory: { ...resident, runner: runner(resident) },
+  };
+  const rows = (what, values, unit, scale = 1) =>
+    Object.entries(values).map(([key, it]) => ({
+      name: `${what}: ${key}`,
+      value: it / scale,
+      unit,
+    }));
   return [
-    { name: "plan: runs for each site", value: perSite },
-    { name: `plan: sites for ${runs} runs`, value: Math.ceil(runs / perSite) },
-    ...ROLES.flatMap((role) => [
-      { name: `plan: ${role} cores in all`, value: Math.ceil(runs * cores(role)) },
-      {
-        name: `plan: ${role} memory in all`,
-        value: (runs * memory[role]) / headroom / GIB,
-        unit: "GiB",
-      },
-    ]),
-    { name: "plan: evidence a day", value: evidence / GIB, unit: "GiB" },
+    ...rows("memory with no run", standing.memory, "MiB", MIB),
+    ...rows("memory of a run", run.memory, "MiB", MIB),
+    ...rows("CPU of a free runner", standing.cpu, "ms/s"),
+    ...rows("CPU of the patrol's look", look, "ms"),
+    ...rows("CPU of an idle run", run.idle, "ms/s"),
+    ...rows("CPU of a whole run", run.whole, "ms"),
+    ...rows("CPU of a request", run.request, "ms"),
+    ...rows("evidence", run.evidence, "KiB", KIB),
+    {
+      ...{ name: "a cut link to a dead workload", value: loss, unit: "ms" },
+      ok: loss <= lab.LEASE_MS + KILL_MS,
+      target: `the lease, and ${KILL_MS} ms for the kill`,
+    },
+    ...plan({ ...run, standing, look }),
   ];
 }
 
@@ -174,36 +167,11 @@ export async function measure({ quick }) {
   const { FUMEHOOD_HOME } = process.env;
   let site;
   try {
-    const { LabSite, installationAt } = await loadLab(folder);
-    const installation = installationAt(pathToFileURL(`${ROOT}/dist/`));
-    site = await LabSite.start({ installation, folder, runners: RUNNERS, capacity: 16 });
+    const lab = await loadLab(folder);
+    const installation = lab.installationAt(pathToFileURL(`${ROOT}/dist/`));
+    site = await lab.LabSite.start({ installation, folder, runners: RUNNERS, capacity: 16 });
     process.env.FUMEHOOD_HOME = site.home;
-    const { Sandbox } = await import("../dist/index.js");
-    const found = await costs(site, Sandbox, quick);
-    const loss = await lossMs(site, Sandbox);
-    const rows = (what, byRole, unit, scale = 1) =>
-      Object.entries(byRole).map(([role, it]) => ({
-        name: `${what}: ${role}`,
-        value: it / scale,
-        unit,
-      }));
-    return [
-      { name: "a whole observed run", value: found.wholeMs, unit: "ms" },
-      ...rows("memory of a run", found.memory, "MiB", MIB),
-      ...rows("CPU of an idle run", found.idle, "ms/s"),
-      ...rows("CPU of a whole run", found.whole, "ms"),
-      ...rows("CPU of a request", found.request, "ms"),
-      { name: "evidence of a bare run", value: found.bare / 1024, unit: "KiB" },
-      { name: "evidence of a request", value: found.growth / 1024, unit: "KiB" },
-      {
-        name: "a cut link to a dead workload",
-        value: loss,
-        unit: "ms",
-        ok: loss <= LEASE_MS,
-        target: "within the lease",
-      },
-      ...plan(found),
-    ];
+    return await figures(lab, site, installation, quick ? SIZES.quick : SIZES.full);
   } finally {
     if (FUMEHOOD_HOME === undefined) delete process.env.FUMEHOOD_HOME;
     else process.env.FUMEHOOD_HOME = FUMEHOOD_HOME;
