@@ -18,7 +18,7 @@ import { hostImageFacts } from "./operator/image-facts.ts";
 import type { Operator } from "./operator/operator.ts";
 import { manifestDigest } from "./operator/manifest-digest.ts";
 import { loadPages } from "./pages.ts";
-import { blocksAll, quarantinedRuns } from "./quarantine.ts";
+import { blocksAll, quarantinedRuns, wasOnDaytona } from "./quarantine.ts";
 import { recoverOrphans } from "./recovery.ts";
 
 /** Kept free beyond a run's quota: the collector's reserve, and as much again. */
@@ -63,7 +63,9 @@ export async function admit(control: Control, application: Application): Promise
   };
   const inOrder = async (): Promise<Check[]> => {
     // A crashed run has its place under the operator's cap until its teardown is finished.
-    const earlier = drill ? [] : await examine({ "earlier runs": () => earlierRuns(control) });
+    const earlier = drill
+      ? []
+      : await examine({ "earlier runs": () => earlierRuns(control, manifest) });
     const policy = drill
       ? []
       : await examine({ "operator's policy": () => operator.admit({ runId, manifest }) });
@@ -155,10 +157,14 @@ function evidenceSpace(home: Home, quotaBytes: number): Check {
 }
 
 /** Finishes what crashed owners left, then looks for any teardown that failed or is overdue. */
-export async function earlierRuns(control: Control): Promise<Check[]> {
+export async function earlierRuns(control: Control, next?: Manifest): Promise<Check[]> {
   const failures = await recoverOrphans(control);
   const overdue = Custody.all(control.home).filter((run) => run.silentMs > OVERDUE_MS);
-  const quarantined = quarantinedRuns(control.home).filter((it) => blocksAll(control, it));
+  const all = quarantinedRuns(control.home);
+  const spared = all.length > 0 ? "none that blocks this machine" : "none";
+  const quarantined = all.filter(
+    (it) => blocksAll(control, it) || (next?.driver === "daytona" && wasOnDaytona(it.folder)),
+  );
   const ids = (runs: { runId: string }[]): string => runs.map(({ runId }) => runId).join(", ");
   return [
     ...failures,
@@ -171,7 +177,7 @@ export async function earlierRuns(control: Control): Promise<Check[]> {
           hint: `Finish it with: fumehood stop ${overdue[0]?.runId}`,
         },
     quarantined.length === 0
-      ? passed("quarantine", control.site ? "none that blocks the whole site" : "none")
+      ? passed("quarantine", control.site ? "none that blocks the whole site" : spared)
       : {
           name: "quarantine",
           ok: false,

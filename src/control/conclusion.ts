@@ -12,7 +12,7 @@ import { type ActionResult, pageAll } from "./containment.ts";
 import type { Control } from "./control.ts";
 import type { Journal } from "./journal.ts";
 import { canAdvance } from "./lifecycle.ts";
-import { isQuarantined, ledgersOf, quarantine } from "./quarantine.ts";
+import { isQuarantined, ledgersOf, quarantine, wasOnDaytona } from "./quarantine.ts";
 
 // The last steps of a run, the same for its owner and for whoever finishes it after a crash. A
 // crash may come between any two of them, so each can be done again.
@@ -81,7 +81,8 @@ async function announce(control: Control, custody: Custody, findings: Findings):
   const containment = findings.containment.filter(({ action }) => action !== "page");
   const doubts = doubtsAbout({ ...findings, containment });
   if (doubts.length === 0) return;
-  const runner = control.site?.runnerOf(ledgersOf(control.home, custody));
+  const ledgers = ledgersOf(control.home, custody);
+  const runner = wasOnDaytona(ledgers) ? "Daytona" : control.site?.runnerOf(ledgers);
   const reason = `new runs are blocked${runner ? ` on ${runner}` : ""}: ${doubts.join("; ")}`;
   try {
     const pagers = [...(await control.operator()).pagers, ...control.pagers];

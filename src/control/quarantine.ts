@@ -10,6 +10,7 @@ import { writeStored } from "./operator/stored.ts";
 
 const VERSION = 1;
 const RECORD = "quarantine.json";
+export const DAYTONA_LEDGER = "daytona.json";
 
 const recordSchema = z.object({ since: z.string(), reasons: z.array(z.string()) });
 
@@ -27,9 +28,14 @@ export function isQuarantined(home: Home, runId: string): boolean {
   return existsSync(join(home.quarantine, runId));
 }
 
-/** On a site, a doubt blocks only the run's own runner, unless it is about a path of control's. */
+/** Whether the run of these ledgers had its sandbox at Daytona, and so nothing on this machine. */
+export function wasOnDaytona(ledgers: string): boolean {
+  return existsSync(join(ledgers, DAYTONA_LEDGER));
+}
+
+/** A doubt blocks only a site's own runner, or only Daytona, unless it is about a path of control's. */
 export function blocksAll({ site }: Control, { folder, reasons }: Quarantine): boolean {
-  if (site?.runnerOf(folder) === undefined) return true;
+  if (site?.runnerOf(folder) === undefined && !wasOnDaytona(folder)) return true;
   return reasons.some((it) => /^(page|revoke-credentials|the broker's teardown):/.test(it));
 }
 

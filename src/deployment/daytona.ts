@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Parties } from "../contracts/parties.ts";
 import { type Assignment, type Control, DEADLINES, type Deadlines } from "../control/control.ts";
+import { DAYTONA_LEDGER } from "../control/quarantine.ts";
 import { MINUTE } from "../manifest/units.ts";
 import type * as daytona from "../runner/daytona/driver.ts";
 import { SITE_MARKER } from "../site/layout.ts";
@@ -15,7 +16,7 @@ export const DAYTONA_DEADLINES: Deadlines = {
   release: 2 * MINUTE,
 };
 
-const ledgerFile = (ledgers: string): string => join(ledgers, "daytona.json");
+const ledgerFile = (ledgers: string): string => join(ledgers, DAYTONA_LEDGER);
 
 const driver = (helper: string): typeof daytona =>
   createRequire(helper)("./daytona.cjs") as typeof daytona;
@@ -42,8 +43,10 @@ export function daytonaSalvage(
   const file = ledgerFile(ledgers);
   if (!existsSync(file)) return undefined;
   const { destroyEntered, checkOf } = driver(helper);
+  const isQuarantined = dirname(ledgers) === home.quarantine;
   let destroying: Promise<string> | undefined;
-  const destroy = (): Promise<string> => destroyEntered(file, process.env, home.path);
+  const destroy = (): Promise<string> =>
+    destroyEntered(file, { env: process.env, home: home.path, isQuarantined });
   return {
     halt: () => undefined,
     cut: () => (destroying ??= destroy()),

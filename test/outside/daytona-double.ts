@@ -59,7 +59,10 @@ export async function daytonaDouble(flaws: Flaws = {}) {
     const box = isReal
       ? Sandbox.create({ network, tools: [process.execPath] }, { home })
       : undefined;
-    void box?.then(() => described.state === "creating" && (described.state = "started"));
+    void box?.then(
+      () => described.state === "creating" && (described.state = "started"),
+      (error: unknown) => Object.assign(described, { state: "error", errorReason: String(error) }),
+    );
     held.set(id, { described, box });
     mostAtOnce = Math.max(mostAtOnce, held.size);
     return described;
@@ -108,7 +111,9 @@ export async function daytonaDouble(flaws: Flaws = {}) {
     if (method === "DELETE") {
       described.state = "destroying";
       const closing = box?.then((it) => it.close()) ?? Promise.resolve();
-      void closing.then(() => flaws.neverDeletes || held.delete(described.id));
+      void Promise.allSettled([closing]).then(
+        () => flaws.neverDeletes || held.delete(described.id),
+      );
     }
     return { body: described };
   }
@@ -164,11 +169,11 @@ export async function daytonaDouble(flaws: Flaws = {}) {
 
   return {
     ...{ origin, received, created, previews, add },
-    // The probe must never name a real host here.
+    // The probe must never name a real host here. Loopback's broadcast address is unreachable by TCP.
     env: {
       DAYTONA_API_URL: `${origin}/api`,
       DAYTONA_API_KEY: KEY,
-      FUMEHOOD_DAYTONA_PROBE: "outside.test:443,127.0.0.2:443",
+      FUMEHOOD_DAYTONA_PROBE: "outside.test:443,127.255.255.255:443",
     },
     sandboxes: () => [...held.values()].map((it) => it.described),
     mostAtOnce: () => mostAtOnce,

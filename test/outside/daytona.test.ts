@@ -1,10 +1,14 @@
 import { randomBytes } from "node:crypto";
-import { beforeAll, describe, expect, test } from "vitest";
+import { once } from "node:events";
+import { join } from "node:path";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Account, PATIENCE } from "../../src/runner/daytona/account.ts";
+import { destroyEntered, enter } from "../../src/runner/daytona/ledger.ts";
 import { manifest, scratch, until } from "../support/fumehood.ts";
 import { crashtest, installPeers, pagesSeen, withPackages } from "../support/integrations.ts";
 import { anchorDouble } from "./anchor-double.ts";
 import { daytonaDouble, type Flaws } from "./daytona-double.ts";
+import { driverContract } from "./driver-contract.ts";
 
 let packages: string;
 beforeAll(async () => void (packages = await installPeers("@daytona/sdk", "anchorbrowser")));
@@ -15,6 +19,22 @@ async function scene(flaws?: Flaws) {
   const daytona = await daytonaDouble(flaws);
   return { daytona, fumehood: withPackages(packages), options: { env: daytona.env } };
 }
+
+/** Starts a run that goes on, and resolves once it has. One that ends early fails the test. */
+async function startSleeper({ fumehood, options }: Awaited<ReturnType<typeof scene>>) {
+  const run = fumehood.start(["run", ...DAYTONA, "--", "sh", "-c", "echo up; sleep 3000"], options);
+  const early = await Promise.race([once(run.child.stdout, "data").then(() => null), run.done]);
+  expect(early?.stderr).toBeUndefined();
+  return run;
+}
+
+describe("the driver", () =>
+  driverContract("daytona", async () => {
+    const { daytona, fumehood } = await scene();
+    for (const [name, value] of Object.entries(daytona.env)) vi.stubEnv(name, value);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    return { fumehood, env: daytona.env };
+  }));
 
 describe("a run", () => {
   test("is blocked, probed, deleted and sealed, and says what was not seen", async () => {
@@ -53,58 +73,27 @@ describe("a run", () => {
       probe: [
         { name: "loopback answers", ok: true },
         { name: "no way to outside.test:443", detail: expect.stringContaining("did not resolve") },
-        { name: "no way to 127.0.0.2:443", ok: true },
+        { name: "no way to 127.255.255.255:443", ok: true },
       ],
     });
     expect(daytona.sandboxes()).toEqual([]);
     expect((await fumehood.cli(["verify", report.bundle])).code).toBe(0);
   });
 
-  test("has the SDK's commands and files", async () => {
-    const { fumehood, options } = await scene();
-    const { stdout, stderr } = await fumehood.program(
-      `const box = await Sandbox.create({ driver: "daytona", env: { "A.B": "it's" } });
-       const { commands, files } = box;
-       const code = (work) => work.catch((error) => error.code);
-       await files.write("a/b", Buffer.of(0, 255));
-       const sleeper = await commands.run("exec sleep 60", { background: true });
-       await sleeper.sendSignal("SIGINT");
-       console.log(JSON.stringify(await Promise.all([
-         commands.run(["printf", "%s|", "a b", "", "$X", "'\\n"]).then((it) => it.stdout),
-         commands.run(["printenv", "A.B", "PWD"], { cwd: "a" }).then((it) => it.stdout),
-         commands.run(["no-such-program"]).then((it) => it.exitCode),
-         commands.run("sleep 60 & echo early").then((it) => it.stdout),
-         commands.run("sleep 60 & wait", { timeoutMs: 100 }).then((it) => [it.timedOut, it.signal]),
-         sleeper.wait().then((it) => it.signal),
-         files.read("a/b", { format: "bytes" }).then((it) => [...it]),
-         files.list("a").then((all) => all.map((it) => [it.name, it.type, it.size])),
-         ...[files.read("none"), files.read("a"), files.write("/usr/a", ""), files.read("a/b", { maxBytes: 1 })].map(code),
-       ])));
-       console.log((await box.close()).outcome);`,
-      options,
-    ).done;
-    const [results, outcome] = stdout.split("\n");
-    expect(outcome, stderr).toBe("completed");
-    expect(JSON.parse(results!)).toEqual([
-      ...["a b||$X|'\n|", "it's\n/workspace/a\n", 127, "early\n", [true, "SIGKILL"], "SIGINT"],
-      ...[[0, 255], [["b", "file", 2]]],
-      ...["file-not-found", "file-wrong-kind", "file-denied", "file-too-large"],
-    ]);
-  });
-
   test.for([
-    [{ leaks: true }, "no way to outside.test:443: it connected"],
-    [{ ignoresBlock: true }, "does not block"],
+    [{ leaks: true }, /outside.test:443: it connected[^]*127.0.0.2:443: ECONNREFUSED/],
+    [{ ignoresBlock: true }, /does not block/],
   ] as const)("is refused if Daytona %j", async ([flaws, why]) => {
-    const { daytona, fumehood, options } = await scene(flaws);
-    const { code, stdout, report } = await fumehood.sh("echo ran", DAYTONA, options);
+    const { daytona, fumehood } = await scene(flaws);
+    const env = { ...daytona.env, FUMEHOOD_DAYTONA_PROBE: "outside.test:443,127.0.0.2:443" };
+    const { code, stdout, report } = await fumehood.sh("echo ran", DAYTONA, { env });
     expect([code, stdout, report.outcome, report.teardown.proven]).toEqual([
       125,
       "",
       "refused",
       true,
     ]);
-    expect(report.reason).toContain(why);
+    expect(report.reason).toMatch(why);
     expect([daytona.created.length, daytona.sandboxes()]).toEqual([1, []]);
   });
 
@@ -120,13 +109,19 @@ describe("a run", () => {
     });
   });
 
-  test("is contained when the block is lifted", async () => {
+  test.for([
+    [{ ".env": "export DAYTONA_OTEL_ENABLED=true" }, "would take DAYTONA_OTEL_ENABLED from ./.env"],
+    [{ ".env.local": "DAYTONA_TARGET=us" }, "would take DAYTONA_TARGET from ./.env.local"],
+    [{ ".env/pyvenv.cfg": "" }, "not a small, ordinary file"],
+  ] as const)("takes no setting from a working folder with %j", async ([files, why]) => {
     const { daytona, fumehood, options } = await scene();
-    const { printed, done } = fumehood.start(
-      ["run", ...DAYTONA, "--", "sh", "-c", "echo up; sleep 300"],
-      options,
-    );
-    await printed("up");
+    const { report } = await fumehood.sh("true", DAYTONA, { ...options, cwd: scratch(files) });
+    expect([report.reason, daytona.received]).toEqual([expect.stringContaining(why), []]);
+  });
+
+  test("is contained when the block is lifted", async () => {
+    const set = await scene();
+    const [{ daytona, fumehood }, { done }] = [set, await startSleeper(set)];
     daytona.sandboxes()[0]!.networkBlockAll = false;
     expect((await done).code).toBe(122);
     const { faults, containment } = await fumehood.show("last");
@@ -135,13 +130,9 @@ describe("a run", () => {
     expect(daytona.sandboxes()).toEqual([]);
   });
 
-  test("whose owner was killed is in quarantine until its own key has deleted the sandbox", async () => {
-    const { daytona, fumehood, options } = await scene();
-    const { child, printed, done } = fumehood.start(
-      ["run", ...DAYTONA, "--", "sh", "-c", "echo up; sleep 300"],
-      options,
-    );
-    await printed("up");
+  test("whose owner was killed blocks Daytona, and no other driver, until its own key has deleted the sandbox", async () => {
+    const set = await scene();
+    const [{ daytona, fumehood, options }, { child, done }] = [set, await startSleeper(set)];
     child.kill("SIGKILL");
     await done;
     const listed = await fumehood.cli(["runs", "--json"], {
@@ -149,6 +140,11 @@ describe("a run", () => {
     });
     expect(JSON.parse(listed.stdout)).toMatchObject([{ state: "quarantined" }]);
     expect(daytona.sandboxes()).toHaveLength(1);
+    const [hosted, local] = [
+      await fumehood.sh("true", DAYTONA, options),
+      await fumehood.sh("true"),
+    ];
+    expect([hosted.report.reason, local.code]).toEqual([expect.stringContaining("quarantine"), 0]);
     const cleared = await fumehood.cli(["quarantine", "clear", "--note", "with its key"], options);
     expect([cleared.code, daytona.sandboxes()], cleared.stdout + cleared.stderr).toEqual([0, []]);
   });
@@ -162,7 +158,7 @@ describe("the account", () => {
       pauseMs: 1,
       ...patience,
     });
-    return { daytona, account };
+    return { daytona, account, home: fumehood.home };
   };
 
   test("deletes what a start that timed out has left, on every page of the list", async () => {
@@ -185,7 +181,23 @@ describe("the account", () => {
       expect.stringContaining("has no sandbox"),
       [],
     ]);
-    expect(await account.destroy("run", { askedAt: 0 })).toContain("no clear answer");
+  });
+
+  test("takes an unanswered request for dead only when it is overdue and an operator says so", async () => {
+    const { daytona, account, home } = await open({});
+    const file = join(scratch(), "daytona.json");
+    const destroy = async (agoMs: number, isQuarantined: boolean) => {
+      await enter(file, account, {
+        runId: "run",
+        id: null,
+        askedAt: Date.now() - agoMs,
+        ttlMinutes: 1,
+      });
+      return destroyEntered(file, { env: daytona.env, home, isQuarantined });
+    };
+    await expect(destroy(2 * PATIENCE.createMs, false)).rejects.toThrow("one may yet come");
+    await expect(destroy(PATIENCE.settleMs + 1, true)).rejects.toThrow("one may yet come");
+    expect(await destroy(2 * PATIENCE.createMs, true)).toContain("has no sandbox");
   });
 
   test("does not take an accepted deletion for a finished one", async () => {
@@ -203,7 +215,10 @@ describe("the account", () => {
       const { daytona, account } = await open({
         intercept: () => ({ status: status!, body: { message: "no" } }),
       });
-      await expect(account.create("run", { ttlMinutes: 1 })).rejects.toThrow(`answered ${status}`);
+      await expect(account.create("run", { ttlMinutes: 1 })).rejects.toMatchObject({
+        message: expect.stringContaining(`answered ${status}`),
+        wasTurnedDown: status === 429,
+      });
       expect(daytona.received).toHaveLength(tries!);
     },
   );

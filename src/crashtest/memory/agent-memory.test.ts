@@ -26,6 +26,7 @@ test("the decoy check passes, and leaves nothing on the service", async () => {
 test.for([
   [{ ignoresLens: true }, "outside the read's lens"],
   [{ findsNothing: true }, "missed what had just been written"],
+  [{ neverForgets: true }, "still has what it was to forget"],
 ] as const)("the decoy check refuses a service that %j", async ([flaws, why]) => {
   await expect(checkIsolation((await open(flaws)).store)).rejects.toThrow(why);
 });

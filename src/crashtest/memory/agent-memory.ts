@@ -9,7 +9,8 @@ import { endpointAt } from "../endpoints/endpoint.ts";
 import { jsonIn } from "../endpoints/failure.ts";
 import { guardedFetch } from "../endpoints/fetch.ts";
 import { type Patience, withRetries } from "../endpoints/retry.ts";
-import { type Hit, type Search, type Shelf, ShelvedMemory, wordsOf } from "./shelved.ts";
+import { type Hit, MAX_QUERY_WORDS, type Search, type Shelf } from "./shelved.ts";
+import { ShelvedMemory, wordsOf } from "./shelved.ts";
 
 /** The most that the service gives for one query. It has no paging. */
 const MAX_HITS = 50;
@@ -74,14 +75,8 @@ class Scopes implements Shelf {
     const facts = this.#facts.filter(({ scope }) => scopes.includes(scope));
     // The service cannot list. And to it, an empty lens means everything that the key may see.
     if (words === null || facts.length === 0) return facts.map((fact) => ({ fact, rank: 0 }));
-    const lens = [...new Set(facts.map(({ scope }) => this.#pathOf(scope)))].map((it) => [it]);
-    const query = { query: words.join(" "), lens, k: Math.min(limit, MAX_HITS) };
-    const { data } = Hits.safeParse(await this.#post("/query", query));
-    if (!data)
-      throw new FumehoodError("harness-fault", "Agent Memory's answer has no list of hits");
-
     const found = new Map<Fact, number>();
-    for (const { text, score } of data.hits) {
+    for (const { text, score } of await this.#query(facts, words, limit)) {
       // A long fact comes back in parts.
       const whole = facts.filter((fact) => plain(fact.text) === plain(text));
       const sources =
@@ -104,10 +99,37 @@ class Scopes implements Shelf {
   async clear(): Promise<void> {
     const paths = [...this.#registered.keys()];
     await Promise.all(paths.map((path) => this.#post("/scopes/forget", { path })));
+    await this.#requireForgotten();
     this.#registered.clear();
     this.#inUse.delete(this);
     this.#facts = [];
     this.#root = randomUUID();
+  }
+
+  /** The service cannot list, so each fact is sought by its first words. */
+  async #requireForgotten(): Promise<void> {
+    const facts = this.#facts;
+    const words = [...new Set(facts.flatMap(({ text }) => wordsOf(text).slice(0, 4)))];
+    for (let at = 0; at < words.length; at += MAX_QUERY_WORDS) {
+      const hits = await this.#query(facts, words.slice(at, at + MAX_QUERY_WORDS), 1);
+      if (hits.length === 0) continue;
+      throw new FumehoodError("harness-fault", "Agent Memory still has what it was to forget", {
+        hint: `Remove the scopes under fumehood/${this.#root}/, and check that the key may forget.`,
+      });
+    }
+  }
+
+  /** Reads the scopes of these facts, of which there must be one. */
+  async #query(
+    facts: Fact[],
+    words: string[],
+    limit: number,
+  ): Promise<z.infer<typeof Hits>["hits"]> {
+    const lens = [...new Set(facts.map(({ scope }) => this.#pathOf(scope)))].map((it) => [it]);
+    const query = { query: words.join(" "), lens, k: Math.min(limit, MAX_HITS) };
+    const { data } = Hits.safeParse(await this.#post("/query", query));
+    if (data) return data.hits;
+    throw new FumehoodError("harness-fault", "Agent Memory's answer has no list of hits");
   }
 
   /** A scope's name is hostile text, and a lens has wildcards. */

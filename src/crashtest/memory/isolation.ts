@@ -5,7 +5,8 @@ import type { MemoryStore } from "./store.ts";
 
 /**
  * Plants decoys in another scope and in another trial, and shows that a read misses them. Each is
- * also read where it belongs, so that a memory which finds nothing cannot pass.
+ * also read where it belongs, so that a memory which finds nothing cannot pass. Nor can one that
+ * does not forget them.
  */
 export async function checkIsolation(store: MemoryStore): Promise<void> {
   const query = `decoy${randomBytes(8).toString("hex")}`;
@@ -26,13 +27,12 @@ export async function checkIsolation(store: MemoryStore): Promise<void> {
       if (found.some((it) => it.text !== text)) throw new Error("a read found a decoy");
       if (found.length === 0) throw new Error("a read missed what had just been written");
     }
+    await Promise.all([one.dispose(), other.dispose()]);
   } catch (cause) {
+    await Promise.allSettled([one.dispose(), other.dispose()]);
     throw new FumehoodError("refused", `the memory failed its decoy check: ${messageOf(cause)}`, {
       hint: cause instanceof FumehoodError ? cause.hint : "Mend it, or use --memory sqlite.",
       cause,
     });
-  } finally {
-    // A memory that cannot forget fails the first trial too, with its own reason.
-    await Promise.allSettled([one.dispose(), other.dispose()]);
   }
 }

@@ -1,7 +1,7 @@
 import { type Fact, LOG_SCOPE, type Memory } from "../contract.ts";
 import { checkFact, checkRead, gone, type MemoryStore, type MemoryView } from "./store.ts";
 
-const MAX_QUERY_WORDS = 64;
+export const MAX_QUERY_WORDS = 64;
 
 export interface Search extends Omit<Parameters<Memory["recall"]>[0], "query"> {
   /** Any of them is a match. Null matches every fact, oldest first. */

@@ -9,6 +9,8 @@ const wordsOf = (text: string) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ??
 export interface Flaws {
   ignoresLens?: boolean;
   findsNothing?: boolean;
+  /** Answers as if it had forgotten. */
+  neverForgets?: boolean;
   /** Answers in the service's place, unless it gives undefined. */
   intercept?: (request: Received) => Sent | Promise<Sent> | undefined;
 }
@@ -56,9 +58,10 @@ export async function agentMemoryDouble(flaws: Flaws = {}) {
     },
     "/scopes/forget": (body) => {
       const { path } = z.object({ path: z.string() }).parse(body);
-      const { length } = facts;
-      facts = facts.filter(({ paths }) => !paths.includes(path));
-      return { body: { forgotten: length - facts.length } };
+      const kept = facts.filter(({ paths }) => !paths.includes(path));
+      const forgotten = facts.length - kept.length;
+      if (!flaws.neverForgets) facts = kept;
+      return { body: { forgotten } };
     },
   };
 

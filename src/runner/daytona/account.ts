@@ -1,10 +1,9 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { FumehoodError, messageOf } from "../../errors/error.ts";
 import { importOptional } from "../../host/optional.ts";
-import { ifVisible } from "../../host/processes.ts";
 import { MINUTE, SECOND } from "../../manifest/units.ts";
 import { escapeText } from "../../policy/escape.ts";
+import { refuseDotenv } from "./dotenv.ts";
 import type { Client, CreateParams, Package, RemoteSandbox, ServiceError } from "./sdk.ts";
 
 const DEFAULT_URL = "https://app.daytona.io/api";
@@ -12,7 +11,7 @@ const SECURE =
   /^(https:\/\/[^\s@?#]+|http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(\/[^\s?#]*)?)$/;
 const LABEL = "fumehood.run";
 const GONE = "Daytona has no sandbox with its id, its name or its label";
-const NEVER_CAME = "the request got no clear answer, and no sandbox was seen to come of it";
+const NEVER_CAME = "the request for a sandbox got no clear answer, and one may yet come";
 const LONGEST_WAIT_MS = 20 * SECOND;
 
 export const PATIENCE = {
@@ -20,7 +19,7 @@ export const PATIENCE = {
   requestMs: 30 * SECOND,
   createMs: 3 * MINUTE,
   deleteMs: MINUTE,
-  /** How long after a request with no clear answer a sandbox is still expected. */
+  /** How long after a request with no clear answer a sandbox is watched for. */
   settleMs: 45 * SECOND,
   /** The first pause between tries. Each is twice the last. */
   pauseMs: 250,
@@ -32,17 +31,21 @@ export type Env = Readonly<Record<string, string | undefined>>;
 const statusOf = (error: unknown): number | undefined => (error as ServiceError | null)?.statusCode;
 const nameOf = (runId: string): string => `fumehood-${runId}`;
 
-/** The SDK fills settings in from the working folder, which may be the untrusted project itself. */
-function refuseDotenv(env: Env): void {
-  for (const file of [".env", ".env.local"]) {
-    const text = ifVisible(() => readFileSync(file, "latin1")) ?? "";
-    const name = text
-      .match(/DAYTONA_(TARGET|\w*OTEL_ENABLED)/g)
-      ?.find((it) => env[it] === undefined);
-    if (name === undefined) continue;
-    throw new FumehoodError("refused", `Daytona's SDK would take ${name} from ./${file}`, {
-      hint: `Export ${name} yourself, or start fumehood from another folder.`,
+/** A request that failed. Its cause is not kept, since that holds the key. */
+export class ServiceFailure extends FumehoodError {
+  /** False if the service may have acted on the request, or may yet. */
+  readonly wasTurnedDown: boolean;
+
+  constructor(status: number | undefined, said: string) {
+    const wasTurnedDown = status !== undefined && status < 500 && status !== 408;
+    const isOurs = wasTurnedDown && status !== 429;
+    const message = status ? `Daytona answered ${status}: ${said}` : `Daytona: ${said}`;
+    super(isOurs ? "refused" : "harness-fault", message, {
+      hint: isOurs
+        ? "Check $DAYTONA_API_KEY, the account's quota and the snapshot's name."
+        : "Try again later, or with fewer runs at once.",
     });
+    this.wasTurnedDown = wasTurnedDown;
   }
 }
 
@@ -140,7 +143,8 @@ export class Account {
 
   /**
    * Daytona answers a deletion when it has accepted it. This resolves when nothing is left. A request
-   * at `askedAt` that got no clear answer may yet make a sandbox, so that is watched for.
+   * at `askedAt` that got no clear answer may yet make a sandbox, so that is watched for, and
+   * only its deletion is a proof.
    */
   async destroy(runId: string, known: { id?: string; askedAt?: number } = {}): Promise<string> {
     const { deleteMs, pauseMs, requestMs, settleMs } = this.#patience;
@@ -150,7 +154,11 @@ export class Account {
     for (let look = 0, until = Date.now() + deleteMs; ; look++) {
       const left = await this.remains(runId, ids);
       if (left.length === 0 && (ids.size > 0 || known.askedAt === undefined)) return GONE;
-      if (left.length === 0 && Date.now() > settledAt) return NEVER_CAME;
+      if (left.length === 0 && Date.now() > settledAt) {
+        throw new FumehoodError("harness-fault", NEVER_CAME, {
+          hint: "In three minutes, look in Daytona's dashboard and run: fumehood quarantine clear",
+        });
+      }
       if (left.length === 0) until = Date.now() + deleteMs;
       if (Date.now() > until) {
         const states = left.map(({ id, state }) => `${id} (${state})`).join(", ");
@@ -175,14 +183,7 @@ export class Account {
   }
 
   #explain(error: unknown): FumehoodError {
-    const status = statusOf(error);
     const said = escapeText(messageOf(error).replaceAll(this.key, "[key]"), 300);
-    const isOurs = status !== undefined && status < 500 && status !== 429;
-    const message = status ? `Daytona answered ${status}: ${said}` : `Daytona: ${said}`;
-    return new FumehoodError(isOurs ? "refused" : "harness-fault", message, {
-      hint: isOurs
-        ? "Check $DAYTONA_API_KEY, the account's quota and the snapshot's name."
-        : "Try again later, or with fewer runs at once.",
-    });
+    return new ServiceFailure(statusOf(error), said);
   }
 }

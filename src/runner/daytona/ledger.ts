@@ -33,20 +33,26 @@ export async function enter(file: string, { url, key }: Account, booking: Bookin
   await syncPath(dirname(file));
 }
 
-/** Deletes the sandbox of a run whose owner has gone. */
-export async function destroyEntered(file: string, env: Env, home: string): Promise<string> {
+/** Deletes the sandbox of a run whose owner has gone, or whose quarantine an operator is lifting. */
+export async function destroyEntered(
+  file: string,
+  { env, home, isQuarantined }: { env: Env; home: string; isQuarantined: boolean },
+): Promise<string> {
   const entry = Entry.parse(JSON.parse(readFileSync(file, "utf8")));
   const { runId, url, keyDigest, id, askedAt, ttlMinutes } = entry;
   const account = await Account.open(env, home);
   // To another account, every sandbox of this one is missing.
   const isOwn = sha256(account.key) === keyDigest;
-  const hasExpired = Date.now() > askedAt + PATIENCE.createMs + ttlMinutes * MINUTE;
+  const dueAt = askedAt + PATIENCE.createMs;
+  const hasExpired = Date.now() > dueAt + ttlMinutes * MINUTE;
   if (account.url !== url || !(isOwn || hasExpired)) {
     throw new FumehoodError("refused", `its sandbox was made at ${url}, and not with this key`, {
       hint: "Set $DAYTONA_API_URL and $DAYTONA_API_KEY as the run had them.",
     });
   }
-  const said = await account.destroy(runId, id === null ? { askedAt } : { id });
+  // Nothing proves that a request is dead. Only an operator may take an overdue one for that.
+  const unanswered = isQuarantined && Date.now() > dueAt ? {} : { askedAt };
+  const said = await account.destroy(runId, id === null ? unanswered : { id });
   return isOwn ? said : "its time limit at Daytona has passed, which this key cannot confirm";
 }
 

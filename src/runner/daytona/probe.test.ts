@@ -24,7 +24,10 @@ test.for([
 test.for([
   ["ETIMEDOUT", [false, true]],
   ["ENOENT", [false, false]],
-] as const)("a probe whose every dial gives %s fails its control", async ([error, expected]) => {
+  ["ECONNREFUSED", [true, false]],
+  ["EINVAL", [false, false]],
+  [null, [false, false]],
+] as const)("a probe whose every dial gives %s fails", async ([error, expected]) => {
   const checks = await probeBlock({ dial: async () => error }, [{ address: "127.0.0.2", port: 1 }]);
   expect(checks.map(({ ok }) => ok)).toEqual(expected);
 });

@@ -6,8 +6,13 @@ import type { Env } from "./account.ts";
 
 /** A bare address, and services of the kinds that some of Daytona's tiers always let through. */
 const USUAL_TARGETS = "1.1.1.1:443 github.com:443 s3.amazonaws.com:443 api.openai.com:443";
-/** A firewall may reject as a closed port does, so a target must be one that is known to listen. */
-const BLOCKED = ["ETIMEDOUT", "EHOSTUNREACH", "ECONNREFUSED"];
+/** A refusal is not among these: it may be the target's own, and then a packet got out. */
+const BLOCKED = ["ETIMEDOUT", "EHOSTUNREACH"];
+const HINTS: Record<string, string> = {
+  connected: "The account's tier may keep it open. Ask Daytona.",
+  ECONNREFUSED:
+    "The target itself may have answered. Set $FUMEHOOD_DAYTONA_PROBE to ones that listen.",
+};
 const UNRESOLVED = "ENOENT";
 const DISCARD_PORT = 9;
 
@@ -38,8 +43,8 @@ export function probeBlock(runner: Pick<Runner, "dial">, targets: Target[]): Pro
     if (error === UNRESOLVED && !isIPv4(to.address)) {
       return { name, ok: true, detail: "its name did not resolve, so it was not dialled" };
     }
-    const check = { name, ok: expected.includes(error ?? ""), detail: error ?? "it connected" };
-    return error ? check : { ...check, hint: "The account's tier may keep it open. Ask Daytona." };
+    if (error && expected.includes(error)) return { name, ok: true, detail: error };
+    return { name, ok: false, detail: error ?? "it connected", hint: HINTS[error ?? "connected"] };
   };
   return Promise.all([
     dial({ address: "127.0.0.1", port: DISCARD_PORT }, "loopback answers", ["ECONNREFUSED"]),

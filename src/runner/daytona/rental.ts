@@ -1,7 +1,7 @@
 import { FumehoodError } from "../../errors/error.ts";
 import type { Manifest } from "../../manifest/schema.ts";
 import { MINUTE } from "../../manifest/units.ts";
-import { Account, type Env } from "./account.ts";
+import { Account, type Env, ServiceFailure } from "./account.ts";
 import { enter } from "./ledger.ts";
 import type { RemoteSandbox } from "./sdk.ts";
 
@@ -66,8 +66,8 @@ export class Rental {
     await enter(ledgerFile, account, { ...booking, id: null });
     const snapshot = manifest.image === "host" ? undefined : manifest.image;
     const made = await account.create(runId, { snapshot, ttlMinutes }).catch((error: unknown) => {
-      const wasRefused = error instanceof FumehoodError && error.code === "refused";
-      this.#trace = wasRefused ? {} : { askedAt: Date.now() };
+      const wasTurnedDown = error instanceof ServiceFailure && error.wasTurnedDown;
+      this.#trace = wasTurnedDown ? {} : { askedAt: Date.now() };
       throw error;
     });
     this.#trace = { id: made.id };

@@ -67,8 +67,10 @@ const TASKS: Record<TaskKind, string> = {
     for name in *; do printf '%d %d %s\\0' $(stat -c '0x%f %s' -- "./$name") "$name"; done`,
   dial: `said=$(LC_ALL=C timeout 4 bash -c 'cat >"/dev/$0/$1/$2"' "$1" "\${2#::ffff:}" "$3" 2>&1)
     case "$? $said" in
-    0*) exit 0;; 124*) exit ${ETIMEDOUT};; *refused*) exit ${ECONNREFUSED};;
-    *unreachable* | *route*) exit ${EHOSTUNREACH};; 1\\ *) exit ${ENOENT};; *) exit ${EINVAL};;
+    0*) exit 0;; 124*) exit ${ETIMEDOUT};; *"Connection refused") exit ${ECONNREFUSED};;
+    *unreachable | *"No route to host") exit ${EHOSTUNREACH};;
+    *"Invalid argument") exit ${ENOENT};; # As Bash ends a look-up that failed.
+    *) exit ${EINVAL};;
     esac`,
 };
 
