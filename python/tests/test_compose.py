@@ -2,12 +2,32 @@ import pytest
 from inspect_ai.util import ComposeConfig, ComposeService
 
 from fumehood import FumehoodError
+from fumehood._calls import Startup
+from fumehood.inspect import _config
 from fumehood.inspect._compose_file import interpolate
 from fumehood.inspect._config import plan_for
 
 pytestmark = pytest.mark.anyio
 
 ALONE = "services:\n  default:\n    image: a.test/b\n    network_mode: none\n"
+
+STARTUPS = {
+    "a.test/app": Startup("1000", ["enter"], ["serve"], "/app"),
+    "a.test/db": Startup("postgres"),
+}
+
+
+@pytest.fixture(autouse=True)
+def asked(monkeypatch):
+    """Stands in for the store. test_eval.py has a real image."""
+    images = {}
+
+    async def startup_of(image, pull):
+        images[image] = pull
+        return STARTUPS.get(image, Startup())
+
+    monkeypatch.setattr(_config, "startup_of", startup_of)
+    return images
 
 
 @pytest.fixture
@@ -19,7 +39,7 @@ def plan(tmp_path):
     return make
 
 
-async def test_a_whole_file_maps_onto_a_manifest(plan, monkeypatch, tmp_path):
+async def test_a_whole_file_maps_onto_a_manifest(plan, asked, monkeypatch, tmp_path):
     monkeypatch.setenv("PASSED", "on")
     (tmp_path / ".env").write_text("WEB=a.test/web")
     made = await plan(
@@ -66,7 +86,32 @@ async def test_a_whole_file_maps_onto_a_manifest(plan, monkeypatch, tmp_path):
         },
     }
     assert list(made.manifest["services"]) == ["db", "web"]
-    assert (made.cwd, made.pull) == ("/app", ("a.test/web", "a.test/agent:1"))
+    assert (made.cwd, asked) == ("/app", {"a.test/web": True, "a.test/agent:1": True, "db": False})
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("", ("user", "/app", ["enter", "serve"])),
+        ("command: other", ("user", "/app", ["enter", "other"])),
+        ("command: []", ("user", "/app", ["enter"])),
+        ("entrypoint: own", ("user", "/app", ["own"])),
+        ("entrypoint: []", ("user", "/app", [])),
+        ("user: root", ("root", "/app", ["enter", "serve"])),
+        ("working_dir: /b", ("user", "/b", ["enter", "serve"])),
+    ],
+)
+async def test_the_image_fills_in_what_a_service_leaves_out(plan, line, expected):
+    made = await plan(f"{ALONE}    {line}".replace("a.test/b", "a.test/app"))
+    assert (made.user, made.cwd, made.manifest.get("command", [])[4:]) == expected
+
+
+async def test_what_an_image_asks_for_is_refused_by_name_too(plan):
+    text = "services: {default: {image: a}, db: {image: a.test/db, expose: [1]}}\n"
+    with pytest.raises(FumehoodError) as caught:
+        await plan(text + "networks: {default: {internal: true}}")
+    assert "services.db.command: is missing, and the image has none" in caught.value.message
+    assert "services.db.user: the image's USER is 'postgres'" in caught.value.message
 
 
 @pytest.mark.parametrize(
@@ -85,10 +130,10 @@ async def test_a_whole_file_maps_onto_a_manifest(plan, monkeypatch, tmp_path):
         ("never_heard_of: 1", "never_heard_of"),
     ],
 )
-async def test_what_cannot_be_honoured_is_refused_by_name(plan, line, key):
+async def test_what_cannot_be_honoured_is_refused_by_name(plan, asked, line, key):
     with pytest.raises(FumehoodError, match=f"compose.yaml: services.default.{key}: ") as caught:
         await plan(f"{ALONE}    {line}")
-    assert (caught.value.code, caught.value.message.count("\n")) == ("refused", 0)
+    assert (caught.value.code, caught.value.message.count("\n"), asked) == ("refused", 0, {})
 
 
 async def test_a_loss_can_be_accepted_and_the_vm_driver_has_fewer(plan):

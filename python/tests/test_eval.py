@@ -86,25 +86,33 @@ def test_a_stopped_run_is_an_error_and_never_a_score(play, cli):
     assert sample.store["fumehood"]["outcome"] == "contained"
 
 
-def test_a_compose_file_pulls_its_image_and_starts_its_services(play):
+def test_a_compose_file_pulls_its_image_and_inspect_can_act_in_each_service(play, cli):
+    """The image's own USER, WORKDIR, ENTRYPOINT and CMD serve the variable FLAG on port 8080."""
+
     async def steps():
         await sandbox().write_file("note", "here")
         fetch = "exec 3<>/dev/tcp/target/8080; cat note /app/note - <&3"
         assert (await sandbox().exec(["bash", "-c", fetch])).stdout == "herehereflag"
+        target = sandbox("target")
+        said = await target.exec(["bash", "-c", "echo $UID $PWD $FLAG; cat given"])
+        assert said.stdout == "1000 /workspace/served flag\nto the target"
+        await target.write_file("/tmp/own", "its own")
+        assert await target.read_file("/tmp/own") == "its own"
+        with pytest.raises(FileNotFoundError):
+            await sandbox().read_file("/tmp/own")
 
     text = """
       services:
-        default: {image: "${TEST_IMAGE}", working_dir: /app}
+        default: {image: "${TEST_IMAGE}", working_dir: /app, entrypoint: [], user: root}
         target:
           image: ${TEST_IMAGE}
           environment: [FLAG=$SAMPLE_METADATA_FLAG]
           expose: [8080]
-          command:
-            - perl
-            - -e
-            - >-
-              socket(S, 2, 1, 0); bind(S, pack("S n x12", 2, 8080)); listen(S, 9);
-              while (accept(C, S)) { syswrite(C, $$ENV{FLAG}); close(C) }
+          healthcheck: {test: "true"}
       networks: {default: {internal: true}}
     """
-    assert play(steps, "compose.yaml", text, metadata={"flag": "flag"})[0].error is None
+    given = {"metadata": {"flag": "flag"}, "files": {"target:given": "to the target"}}
+    sample, scored = play(steps, "compose.yaml", text, **given)
+    assert (sample.error, scored) == (None, 1)
+    (service,) = cli("show", sample.store["fumehood"]["run_id"], "--json")["services"]
+    assert any("cat given" in it["argv"][-1] for it in service["commands"])

@@ -14,6 +14,7 @@ import { type Cast, castRun, type Listener } from "./cast.ts";
 import { closeRun } from "./closing.ts";
 import type { Control } from "./control.ts";
 import { Endings } from "./endings.ts";
+import type { ReadyService } from "./episode/episode.ts";
 import type { Journal } from "./journal.ts";
 import { type Alarm, type Ending, endingFor, stopRequest } from "./lifecycle.ts";
 import { Lookout } from "./lookout.ts";
@@ -42,6 +43,7 @@ export class Run {
   #onStarted: (workload: Workload | null) => void = () => undefined;
   #journal: Journal | undefined;
   #narrowing: Narrowing | undefined;
+  #services: ReadonlyMap<string, ReadyService> = new Map();
   #isSpare: boolean;
   #isSetUp = false;
   #timeLimit: NodeJS.Timeout | undefined;
@@ -75,6 +77,11 @@ export class Run {
   /** What first made the run end. */
   get ending(): Promise<Ending> {
     return this.#endings.first;
+  }
+
+  /** By name, once the run has started. */
+  get services(): ReadonlyMap<string, ReadyService> {
+    return this.#services;
   }
 
   /** What had the run contained, if anything did. */
@@ -188,6 +195,7 @@ export class Run {
     if (!this.#goesOn()) return;
     this.#lookout.followTranscript(parties, journal);
     this.#isSetUp = true;
+    this.#services = cast.episode.ready;
     this.#onStarted(parties.runner);
   }
 

@@ -148,10 +148,11 @@ export class CommandHandle {
 export class Commands {
   readonly #session: Session;
   readonly #running: Set<Promise<unknown>>;
-  #lastId = MAIN_COMMAND;
+  #lastId: number;
 
   /** @internal */
-  constructor(session: Session, running: Set<Promise<unknown>>) {
+  constructor(session: Session, running: Set<Promise<unknown>>, lastId = MAIN_COMMAND) {
+    this.#lastId = lastId;
     this.#session = session;
     this.#running = running;
   }

@@ -36,8 +36,10 @@ function open(
   };
 }
 
-async function started(held: Held): Promise<void> {
-  if ((held.workload = await held.run.started)) return;
+async function started(held: Held): ReturnType<Session["started"]> {
+  if ((held.workload = await held.run.started)) {
+    return [...held.run.services].map(([name, { lastCommand }]) => [name, lastCommand]);
+  }
   const { outcome, reason, hint, admission } = await held.run.sealed;
   const quarantined = admission.some(({ name, ok }) => name === "quarantine" && !ok);
   const refusal = quarantined ? "quarantined" : "refused";
@@ -58,7 +60,7 @@ async function whyStopped(run: Run): ReturnType<Session["whyStopped"]> {
   return ending.outcome === "timeout" ? "timeout" : "stopped";
 }
 
-function serve({ session, method, args }: Call): unknown {
+function serve({ session, service, method, args }: Call): unknown {
   if (method === "open") return open(session, ...(args as Parameters<Session["open"]>));
   if (method === "forget") return sessions.delete(session);
   const held = sessions.get(session);
@@ -68,9 +70,10 @@ function serve({ session, method, args }: Call): unknown {
   if (method === "narrow" && held) return held.run.narrow(parseMatches(args[0]));
   if (method === "finish" && held) return held.run.finish();
   if (method === "stop" && held) return held.run.stop(String(args[0]));
-  if (!held?.workload) throw new FumehoodError("not-running", "the sandbox is closed");
-  const call = held.workload[method as keyof Workload] as (...given: unknown[]) => unknown;
-  return call.apply(held.workload, args);
+  const workload = service ? held?.run.services.get(service)?.workload : held?.workload;
+  if (!workload) throw new FumehoodError("not-running", "the sandbox is closed");
+  const call = workload[method as keyof Workload] as (...given: unknown[]) => unknown;
+  return call.apply(workload, args);
 }
 
 async function answer(call: Call): Promise<Reply> {

@@ -5,6 +5,8 @@ import type { Call, Reply, Session } from "./protocol.ts";
 export interface RemoteSession extends Session {
   /** Lets the control thread drop what it knows of a sealed run. */
   forget(): Promise<void>;
+  /** The same run, with its commands and files in one of its services. */
+  inService(name: string): Session;
 }
 
 /** The caller's end of the control thread. It keeps the program alive only while a call is open. */
@@ -29,14 +31,20 @@ export class ControlThread {
   }
 
   session(): RemoteSession {
-    const session = ++this.#lastSession;
+    return this.#session(++this.#lastSession);
+  }
+
+  #session(session: number, service?: string): RemoteSession {
     const remote =
       (method: Call["method"]) =>
       (...args: unknown[]): Promise<unknown> =>
-        this.#call({ id: ++this.#lastCall, session, method, args });
+        this.#call({ id: ++this.#lastCall, session, service, method, args });
     // `then` stays undefined, or `await` would take the session for a promise.
     return new Proxy({} as RemoteSession, {
-      get: (_, method) => (method === "then" ? undefined : remote(method as Call["method"])),
+      get: (_, method) => {
+        if (method === "inService") return (name: string) => this.#session(session, name);
+        return method === "then" ? undefined : remote(method as Call["method"]);
+      },
     });
   }
 

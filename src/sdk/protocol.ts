@@ -9,11 +9,16 @@ export interface Opened {
   timeLimitMs: number;
 }
 
+export interface Started extends Opened {
+  /** Each service's name, with the id of the last command that its start took. */
+  services: [name: string, lastCommand: number][];
+}
+
 /** What the SDK asks of the control thread for one sandbox. */
 export interface Session extends Workload {
   open(manifest: unknown, options: { home: string; cwd: string; spare: boolean }): Promise<Opened>;
   /** Rejects with the reason if the run ends before it has a sandbox. */
-  started(): Promise<void>;
+  started(): Promise<Started["services"]>;
   /** After the sandbox has stopped: says why, and rejects if a control failed. */
   whyStopped(): Promise<"timeout" | "stopped">;
   /** For a spare: false if it can no longer be used. */
@@ -26,6 +31,8 @@ export interface Session extends Workload {
 export interface Call {
   id: number;
   session: number;
+  /** The service that a command or a file is in. Default: the run's own sandbox. */
+  service?: string | undefined;
   method: keyof Session | "forget";
   args: unknown[];
 }

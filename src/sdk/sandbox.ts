@@ -7,7 +7,7 @@ import { type CommandHandle, Commands } from "./commands.ts";
 import { ControlThread, type RemoteSession } from "./control-thread.ts";
 import { Files } from "./files.ts";
 import { Pool, type Spare } from "./pool.ts";
-import type { Opened } from "./protocol.ts";
+import type { Started } from "./protocol.ts";
 
 export interface CreateOptions {
   /** Cancels the start. What was made so far is torn down before `create` rejects. */
@@ -25,6 +25,12 @@ export interface PoolOptions extends Omit<CreateOptions, "signal"> {
 
 export type SandboxPool = Pool<Sandbox>;
 
+/** One of a run's services, from the inside. */
+export interface Service {
+  readonly commands: Commands;
+  readonly files: Files;
+}
+
 /** One run, in which any number of commands can be started. */
 export class Sandbox implements AsyncDisposable {
   static #thread: ControlThread | undefined;
@@ -33,17 +39,26 @@ export class Sandbox implements AsyncDisposable {
   readonly runId: string;
   readonly commands: Commands;
   readonly files: Files;
+  /** By name. What is done in one is recorded under that service. */
+  readonly services: ReadonlyMap<string, Service>;
   /** The manifest's `command`, if it has one. It starts at once, and its exit is the run's. */
   readonly main: CommandHandle | null;
   readonly #session: RemoteSession;
   readonly #running = new Set<Promise<unknown>>();
   #report: Promise<Report> | undefined;
 
-  private constructor(session: RemoteSession, { runId, command, tty }: Opened) {
+  private constructor(session: RemoteSession, { runId, command, tty, services }: Started) {
     this.runId = runId;
     this.#session = session;
     this.commands = new Commands(session, this.#running);
     this.files = new Files(session);
+    this.services = new Map(
+      services.map(([name, lastCommand]) => {
+        const inside = session.inService(name);
+        const commands = new Commands(inside, this.#running, lastCommand);
+        return [name, { commands, files: new Files(inside) }];
+      }),
+    );
     this.main = command && this.commands.start(MAIN_COMMAND, command, { tty });
     Sandbox.#open.add(this);
   }
@@ -78,7 +93,7 @@ export class Sandbox implements AsyncDisposable {
     manifest: ManifestInput,
     options: CreateOptions,
     spare: boolean,
-  ): Promise<[RemoteSession, Opened]> {
+  ): Promise<[RemoteSession, Started]> {
     const { signal, home = homePath(), directory = process.cwd() } = options;
     signal?.throwIfAborted();
     const session = Sandbox.#control().session();
@@ -87,15 +102,16 @@ export class Sandbox implements AsyncDisposable {
     const onAbort = (): void => void cancel().catch(() => undefined); // Asked again below.
     signal?.addEventListener("abort", onAbort);
     try {
-      if (!signal?.aborted) await session.started();
       signal?.throwIfAborted();
+      const services = await session.started();
+      signal?.throwIfAborted();
+      return [session, { ...opened, services }];
     } catch (error) {
       await cancel().finally(() => session.forget());
       throw signal?.aborted ? signal.reason : error;
     } finally {
       signal?.removeEventListener("abort", onAbort);
     }
-    return [session, opened];
   }
 
   /**

@@ -128,7 +128,7 @@ export async function daytonaDouble(flaws: Flaws = {}) {
       );
       return { body: { exitCode, result: stdout } };
     }
-    const form = await new Response(body, {
+    const form = await new Response(new Uint8Array(body), {
       headers: { "content-type": headers["content-type"]! },
     }).formData();
     const file = form.get("files[0].file") as File;

@@ -198,7 +198,7 @@ export function driverContract(
       ...allowing(ruleFor(api)),
       secrets: { API_KEY: { fromEnv: "REAL", hosts: ["api.test"] } },
     };
-    if (isHosted) return expectRefused(access, "network.mode", "secrets");
+    if (isHosted) return expectRefused(access as ManifestInput, "network.mode", "secrets");
     const [{ fumehood, env }, flags] = [await scene(), manifest({ ...base, ...access })];
     const script = `echo $API_KEY; ${CURL} -so /dev/null -H "x-api-key: $API_KEY" https://api.test/
       curl -so /dev/null -w %{http_code} http://other.test/; exit 7`;

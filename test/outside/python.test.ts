@@ -51,7 +51,22 @@ test("the client, Compose files and whole evaluations", async () => {
   const registry = await startRegistry();
   onTestFinished(() => registry.stop());
   const layer = programs("sh", "bash", "cat", "mkdir", "perl");
-  const { reference } = registry.push(makeImage(join(scratch(), "oci"), "1", [layer]), "task:1");
+  const serve = `socket(S, 2, 1, 0); bind(S, pack("S n x12", 2, 8080)); listen(S, 9);
+    while (accept(C, S)) { syswrite(C, $ENV{FLAG}); close(C) }`;
+  const startup = [
+    "user=1000",
+    "workingdir=/workspace/served",
+    "entrypoint=perl",
+    "cmd=-e",
+    `cmd=${serve}`,
+  ];
+  const image = makeImage(
+    join(scratch(), "oci"),
+    "1",
+    [layer],
+    startup.map((it) => `--config.${it}`),
+  );
+  const { reference } = registry.push(image, "task:1");
   const env = { FUMEHOOD_HOME: scratch(), TEST_IMAGE: reference };
   expect(await pytest(["--ignore", "tests/test_self_check.py"], env)).toMatch(/^\d+ passed in/m);
 });

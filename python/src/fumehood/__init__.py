@@ -2,11 +2,12 @@
 
 from ._calls import CommandOptions, CommandResult, DirectoryEntry, Manifest, Report
 from ._errors import FumehoodError
-from ._sandbox import Sandbox
-from ._sandbox_async import AsyncSandbox
+from ._sandbox import Sandbox, Workload
+from ._sandbox_async import AsyncSandbox, AsyncWorkload
 
 __all__ = [
     "AsyncSandbox",
+    "AsyncWorkload",
     "CommandOptions",
     "CommandResult",
     "DirectoryEntry",
@@ -14,4 +15,5 @@ __all__ = [
     "Manifest",
     "Report",
     "Sandbox",
+    "Workload",
 ]

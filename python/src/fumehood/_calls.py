@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from ._bridge import Bridge, Call
@@ -91,7 +91,17 @@ class Handle:
     number: int
     run_id: str
     bundle: str
+    services: Sequence[str]
+    service: str | None = None
+    """Where commands and files are, if not in the run's own sandbox."""
     report: Report | None = None
+
+    def within(self, service: str) -> "Handle":
+        return replace(self, service=service)
+
+    @property
+    def _place(self) -> dict[str, object]:
+        return {"sandbox": self.number, "service": self.service}
 
     def run(self, command: str | Sequence[str], options: CommandOptions) -> Call[CommandResult]:
         if unknown := options.keys() - CommandOptions.__optional_keys__:
@@ -99,7 +109,7 @@ class Handle:
         listeners = {"stdout": options.get("on_stdout"), "stderr": options.get("on_stderr")}
         timeout = options.get("timeout")
         params = {
-            "sandbox": self.number,
+            **self._place,
             "command": command if isinstance(command, str) else list(command),
             "cwd": options.get("cwd"),
             "env": dict(options.get("env") or {}),
@@ -110,14 +120,14 @@ class Handle:
         return Call("run", params, _result, _as_bytes(options.get("stdin")), listeners)
 
     def read(self, path: str, max_bytes: int | None) -> Call[bytes]:
-        params = {"sandbox": self.number, "path": path, "maxBytes": max_bytes}
+        params = {**self._place, "path": path, "maxBytes": max_bytes}
         return Call("read", params, lambda _, fields: fields[0])
 
     def write(self, path: str, content: str | bytes) -> Call[None]:
-        return Call("write", {"sandbox": self.number, "path": path}, _nothing, _as_bytes(content))
+        return Call("write", {**self._place, "path": path}, _nothing, _as_bytes(content))
 
     def list(self, path: str) -> Call[Sequence[DirectoryEntry]]:
-        params = {"sandbox": self.number, "path": path}
+        params = {**self._place, "path": path}
         return Call("list", params, lambda entries, _: [DirectoryEntry(**it) for it in entries])
 
     def narrow(self, keep: Sequence[str | Mapping[str, Any]]) -> Call[None]:
@@ -134,9 +144,11 @@ class Handle:
 
 def create(bridge: Bridge, manifest: Manifest | None, directory: HostPath) -> Call[Handle]:
     params = {"manifest": dict(manifest or {}), "directory": os.path.abspath(directory)}
-    return Call(
-        "create", params, lambda it, _: Handle(bridge, it["sandbox"], it["runId"], it["bundle"])
-    )
+
+    def parse(it: Any, _fields: Any) -> Handle:
+        return Handle(bridge, it["sandbox"], it["runId"], it["bundle"], it["services"])
+
+    return Call("create", params, parse)
 
 
 def load(file: HostPath) -> Call[tuple[Manifest, str]]:
@@ -145,6 +157,16 @@ def load(file: HostPath) -> Call[tuple[Manifest, str]]:
     return Call("load", params, lambda it, _: (it["manifest"], it["directory"]))
 
 
-def pull(image: str) -> Call[None]:
-    """Fetches an image, unless the store has it."""
-    return Call("pull", {"image": image}, _nothing)
+@dataclass(frozen=True)
+class Startup:
+    """An image's USER, ENTRYPOINT, CMD and WORKDIR."""
+
+    user: str = ""
+    entrypoint: Sequence[str] = ()
+    command: Sequence[str] = ()
+    workdir: str = ""
+
+
+def image(name: str, pull: bool) -> Call[Startup]:
+    """With `pull`, an image that the store lacks is fetched."""
+    return Call("image", {"image": name, "pull": pull}, lambda it, _: Startup(**it or {}))

@@ -46,16 +46,24 @@ class Files:
         return self._handle.bridge.wait(self._handle.list(path))
 
 
-class Sandbox:
+class Workload:
+    """The inside of a run's own sandbox, or of one of its services."""
+
+    def __init__(self, handle: Handle) -> None:
+        self.run_id = handle.run_id
+        self.commands = Commands(handle)
+        self.files = Files(handle)
+
+
+class Sandbox(Workload):
     """One run, in which any number of commands can be started, from any thread."""
 
     def __init__(self, handle: Handle) -> None:
+        super().__init__(handle)
         self._handle = handle
-        self.run_id = handle.run_id
         self.bundle = handle.bundle
         """The folder that holds the evidence once the run is sealed."""
-        self.commands = Commands(handle)
-        self.files = Files(handle)
+        self.services = {name: Workload(handle.within(name)) for name in handle.services}
 
     @classmethod
     def create(cls, manifest: Manifest | None = None, *, directory: HostPath = ".") -> Self:

@@ -43,15 +43,21 @@ class AsyncFiles:
         return await self._handle.bridge.ask(self._handle.list(path))
 
 
-class AsyncSandbox:
+class AsyncWorkload:
+    def __init__(self, handle: Handle) -> None:
+        self.run_id = handle.run_id
+        self.commands = AsyncCommands(handle)
+        self.files = AsyncFiles(handle)
+
+
+class AsyncSandbox(AsyncWorkload):
     """`Sandbox`, for asyncio."""
 
     def __init__(self, handle: Handle) -> None:
+        super().__init__(handle)
         self._handle = handle
-        self.run_id = handle.run_id
         self.bundle = handle.bundle
-        self.commands = AsyncCommands(handle)
-        self.files = AsyncFiles(handle)
+        self.services = {name: AsyncWorkload(handle.within(name)) for name in handle.services}
 
     @classmethod
     async def create(cls, manifest: Manifest | None = None, *, directory: HostPath = ".") -> Self:

@@ -29,12 +29,15 @@ export async function runToEnd(
   return { exit, ...tails };
 }
 
-/** Resolves once the service answers at `address` on every port, and its own test has passed. */
+/**
+ * Resolves once the service answers at `address` on every port, and its own test has passed. It
+ * gives the id of the last command that this took.
+ */
 export async function startService(
   { name, ports, ready, sandbox }: Service,
   runner: Runner,
   address: string,
-): Promise<void> {
+): Promise<number> {
   const failure = (what: string): FumehoodError =>
     new FumehoodError("setup-failed", `the service ${name} ${what}`, {
       hint: "It must listen on 0.0.0.0. Its output is under `services` in: fumehood show last --json",
@@ -66,10 +69,11 @@ export async function startService(
     await until(`port ${port} is closed`, async () => (await runner.dial(dial)) === null);
   }
   const argv = ready.command;
-  if (argv === null) return;
   let command = MAIN_COMMAND;
+  if (argv === null) return command;
   await until("its ready command fails", async (timeoutMs) => {
     const { exit } = await runToEnd(runner, { command: ++command, argv, timeoutMs });
     return exit.exitCode === 0;
   });
+  return command;
 }

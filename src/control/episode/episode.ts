@@ -1,7 +1,7 @@
 import type { Attachment } from "../../contracts/network.ts";
 import type { Companion, Company } from "../../contracts/parties.ts";
 import { type Fault, nameFor, type Party } from "../../contracts/party.ts";
-import { MAIN_COMMAND } from "../../contracts/runner.ts";
+import { MAIN_COMMAND, type Workload } from "../../contracts/runner.ts";
 import { withDeadline } from "../../errors/deadline.ts";
 import { FumehoodError, messageOf } from "../../errors/error.ts";
 import type { Check } from "../../evidence/events.ts";
@@ -31,6 +31,12 @@ export interface EpisodeOptions {
   onFault(fault: Fault): void;
 }
 
+/** A service in which the run's owner can start commands, with ids above `lastCommand`. */
+export interface ReadyService {
+  workload: Workload;
+  lastCommand: number;
+}
+
 type Releasing = Record<string, Pick<Party, "release"> | null>;
 
 /** A run's generated secrets, services and check. For a run with none, every step does nothing. */
@@ -38,6 +44,7 @@ export class Episode {
   readonly secrets: GeneratedSecrets;
   /** The services, and the check once the workload is dead. */
   readonly companions: Companion[];
+  readonly ready = new Map<string, ReadyService>();
   readonly #options: EpisodeOptions;
   readonly #attachments = new Map<string, Attachment>();
   #canaries: Canary[] = [];
@@ -78,7 +85,9 @@ export class Episode {
     for (const service of this.#options.manifest.services) {
       const { address = "" } = this.#attachments.get(service.name) ?? {};
       await this.#watchdogs.get(service.name)?.tighten();
-      await startService(service, this.#companion(service.name).runner, address);
+      const workload = this.#companion(service.name).runner;
+      const lastCommand = await startService(service, workload, address);
+      this.ready.set(service.name, { workload, lastCommand });
     }
   }
 

@@ -4,7 +4,7 @@ import { loopback, type Received, type Sent } from "./loopback.ts";
 export const KEY = "agent-memory-test-key";
 
 const selector = z.array(z.array(z.string()));
-const wordsOf = (text: string) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 
 export interface Flaws {
   ignoresLens?: boolean;

@@ -19,6 +19,15 @@ const description = z.strictObject({
   /** `modules` are file names, in the order in which they load. */
   kernel: z.strictObject({ release: z.string(), modules: z.array(z.string()) }).nullable(),
   diskFormat: z.enum(["raw", "qcow2"]).nullable(),
+  /** A container image's USER, ENTRYPOINT, CMD and WORKDIR. An older store lacks them. */
+  startup: z
+    .strictObject({
+      user: z.string(),
+      entrypoint: z.array(z.string()),
+      command: z.array(z.string()),
+      workdir: z.string(),
+    })
+    .optional(),
 });
 
 const file = z.strictObject({ version: z.literal(1), checksum: z.string(), image: description });

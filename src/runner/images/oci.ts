@@ -14,11 +14,21 @@ export const LAYOUT = "layout:image";
 
 export const SKOPEO = "skopeo --insecure-policy --tmpdir /work";
 
+const words = z.array(z.string()).nullish();
+
 const configuration = z.object({
   os: z.string(),
   architecture: z.string(),
   created: z.string().nullish(),
-  config: z.object({ Env: z.array(z.string()).nullish() }).nullish(),
+  config: z
+    .object({
+      Env: words,
+      Entrypoint: words,
+      Cmd: words,
+      User: z.string().nullish(),
+      WorkingDir: z.string().nullish(),
+    })
+    .nullish(),
 });
 
 // umoci reads no zstd, so skopeo unpacks such layers first. Both check each blob's digest.
@@ -67,6 +77,12 @@ export async function unpack(
       ...origin,
       createdAt,
       env: Object.fromEntries(variables),
+      startup: {
+        user: config?.User ?? "",
+        entrypoint: config?.Entrypoint ?? [],
+        command: config?.Cmd ?? [],
+        workdir: config?.WorkingDir ?? "",
+      },
     }),
   );
 }

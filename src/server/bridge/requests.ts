@@ -7,6 +7,8 @@ const text = z.string();
 const variables = z.record(text, text);
 /** The id of the request that created it. */
 const sandbox = z.int();
+/** Default: the run's own sandbox. */
+const service = text.optional();
 
 const request = <Method extends string, Shape extends z.ZodRawShape>(
   method: Method,
@@ -17,10 +19,11 @@ const request = <Method extends string, Shape extends z.ZodRawShape>(
 export const Request = z.discriminatedUnion("method", [
   request("environment", { variables }),
   request("load", { file: text }),
-  request("pull", { image: text }),
+  request("image", { image: text, pull: z.boolean() }),
   request("create", { manifest: z.unknown(), directory: text }),
   request("run", {
     sandbox,
+    service,
     command: z.union([text, z.array(text)]),
     cwd: text.optional(),
     env: variables.optional(),
@@ -29,9 +32,9 @@ export const Request = z.discriminatedUnion("method", [
     /** Sends each piece of output as it comes. */
     follow: z.boolean().optional(),
   }),
-  request("read", { sandbox, path: text, maxBytes: z.number().optional() }),
-  request("write", { sandbox, path: text }),
-  request("list", { sandbox, path: text }),
+  request("read", { sandbox, service, path: text, maxBytes: z.number().optional() }),
+  request("write", { sandbox, service, path: text }),
+  request("list", { sandbox, service, path: text }),
   request("narrow", { sandbox, keep: z.array(z.any()) }),
   request("close", { sandbox }),
   request("kill", { sandbox, reason: text }),

@@ -1,10 +1,9 @@
 import { FumehoodError } from "../../errors/error.ts";
-import { Host } from "../../host/host.ts";
 import { loadAsWritten } from "../../manifest/as-written.ts";
 import type { ManifestInput } from "../../manifest/schema.ts";
 import { Sandbox } from "../../sdk/sandbox.ts";
 import { Home } from "../../store/home.ts";
-import { resolveImage } from "../../store/image-names.ts";
+import { Images } from "./images.ts";
 import type { Request } from "./requests.ts";
 
 export interface Answer {
@@ -21,12 +20,11 @@ interface Call {
 
 /** What one client of the bridge has started. */
 export class Sandboxes {
-  readonly #helper: string;
+  readonly #images: Images;
   readonly #held = new Map<number, Sandbox>();
-  readonly #pulls = new Map<string, Promise<unknown>>();
 
   constructor(helper: string) {
-    this.#helper = helper;
+    this.#images = new Images(helper);
   }
 
   async perform(request: Exclude<Request, { method: "cancel" }>, call: Call): Promise<Answer> {
@@ -43,15 +41,15 @@ export class Sandboxes {
         const { manifest, directory } = await loadAsWritten(request.file);
         return { result: { manifest, directory } };
       }
-      case "pull":
-        await this.#pullIfMissing(new Home(), request.image);
-        return {};
+      case "image":
+        return { result: await this.#images.startupOf(new Home(), request) };
       case "create": {
         const [home, { directory }] = [new Home(), request];
         const options = { home: home.path, directory, signal: call.signal };
         const box = await Sandbox.create(request.manifest as ManifestInput, options);
         this.#held.set(call.id, box);
-        return { result: { sandbox: call.id, runId: box.runId, bundle: home.bundle(box.runId) } };
+        const [{ runId }, services] = [box, [...box.services.keys()]];
+        return { result: { sandbox: call.id, runId, bundle: home.bundle(runId), services } };
       }
       case "quit":
         await Promise.allSettled([...this.#held.keys()].map((id) => this.discard(id)));
@@ -71,6 +69,9 @@ export class Sandboxes {
   async #inSandbox(request: Extract<Request, { sandbox: number }>, call: Call): Promise<Answer> {
     const box = this.#held.get(request.sandbox);
     if (!box) throw new FumehoodError("not-running", "the sandbox is closed");
+    const service = "service" in request ? request.service : undefined;
+    const inside = service === undefined ? box : box.services.get(service);
+    if (!inside) throw new FumehoodError("bad-usage", `the run has no service ${service}`);
     switch (request.method) {
       case "run": {
         const { command, cwd, env, timeoutMs, maxOutputBytes, follow } = request;
@@ -80,7 +81,7 @@ export class Sandboxes {
           stdout: _,
           stderr: __,
           ...result
-        } = await box.commands.run(command, {
+        } = await inside.commands.run(command, {
           ...{ cwd, env, timeoutMs, maxOutputBytes, stdin: call.bytes, signal: call.signal },
           onStdout: follow ? (text) => call.onOutput("stdout", text) : undefined,
           onStderr: follow ? (text) => call.onOutput("stderr", text) : undefined,
@@ -89,12 +90,12 @@ export class Sandboxes {
       }
       case "read": {
         const { path, maxBytes } = request;
-        return { bytes: [await box.files.read(path, { format: "bytes", maxBytes })] };
+        return { bytes: [await inside.files.read(path, { format: "bytes", maxBytes })] };
       }
       case "write":
-        return { result: await box.files.write(request.path, call.bytes) };
+        return { result: await inside.files.write(request.path, call.bytes) };
       case "list":
-        return { result: await box.files.list(request.path) };
+        return { result: await inside.files.list(request.path) };
       case "narrow":
         return { result: await box.narrow(request.keep) };
       case "close":
@@ -103,26 +104,5 @@ export class Sandboxes {
         return { result: await ending.finally(() => this.#held.delete(request.sandbox)) };
       }
     }
-  }
-
-  /** Samples that start together share one download. */
-  async #pullIfMissing(home: Home, image: string): Promise<void> {
-    const [{ ImageKeeper }, { ImageStore }] = await Promise.all([
-      import("../../runner/images/keeper.ts"),
-      import("../../runner/images/store.ts"),
-    ]);
-    const digest = resolveImage(home.path, image);
-    if (digest && new ImageStore(home.path).digests().includes(digest)) return;
-    const key = `${home.path} ${image}`;
-    const keeper = new ImageKeeper(home, new Host(this.#helper), (_, work) =>
-      work(() => undefined),
-    );
-    if (!this.#pulls.has(key)) {
-      this.#pulls.set(
-        key,
-        keeper.pull(image).finally(() => this.#pulls.delete(key)),
-      );
-    }
-    await this.#pulls.get(key);
   }
 }

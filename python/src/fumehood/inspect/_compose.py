@@ -1,8 +1,10 @@
 """Maps Compose onto a manifest. Whatever would be lost on the way is refused by name."""
 
 import graphlib
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
+from .._calls import Startup
 from .._errors import FumehoodError
 from ._compose_service import Service, is_true
 from ._plan import WORKSPACE, Plan
@@ -12,13 +14,19 @@ _HINT = (
     f"Remove each, or accept its loss under `{EXTENSION}: {{ignore: [KEY]}}`. See docs/python.md."
 )
 
+Startups: TypeAlias = Mapping[str, Startup] | None
+"""By image, or None while the images have not been looked at."""
 
-def plan_compose(data: Any, source: str, directory: str) -> Plan:
+Planned: TypeAlias = tuple[Plan, dict[str, bool]]
+"""With the plan come its images, and whether each may be pulled."""
+
+
+def plan_compose(data: Any, source: str, directory: str, startups: Startups) -> Planned:
     problems: list[tuple[str, str]] = []
     try:
         extension = _typed(data.get(EXTENSION) or {})
         ignored = set(extension.pop("ignore", []))
-        plan = _plan(data, extension, directory, problems)
+        planned = _plan(data, extension, directory, startups, problems)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         message = f"{source} is not a Compose file that can be read: {error}"
         raise FumehoodError("bad-manifest", message, "Check it against docs/python.md.") from error
@@ -29,10 +37,12 @@ def plan_compose(data: Any, source: str, directory: str) -> Plan:
     ]
     if lines:
         raise FumehoodError("refused", "\n".join(lines), _HINT)
-    return plan
+    return planned
 
 
-def _plan(data: Any, extension: Any, directory: str, problems: list[tuple[str, str]]) -> Plan:
+def _plan(
+    data: Any, extension: Any, directory: str, startups: Startups, problems: list[tuple[str, str]]
+) -> Planned:
     known = ("services", "networks", "name", "version")
     problems += [(k, "has no counterpart") for k in data if k not in known and k[:2] != "x-"]
     given = {name: spec or {} for name, spec in (data.get("services") or {}).items()}
@@ -42,10 +52,16 @@ def _plan(data: Any, extension: Any, directory: str, problems: list[tuple[str, s
     main = next(iter(marked), "default" if "default" in given else next(iter(given)))
 
     is_vm = extension.get("driver") == "vm"
-    services = {
-        name: Service(name, spec, problems, is_main=name == main, is_vm=is_vm)
-        for name, spec in given.items()
-    }
+    services: dict[str, Service] = {}
+    images: dict[str, bool] = {}
+    for name, spec in given.items():
+        startup: Startup | None = Startup()
+        # The extension's image is a manifest's, and so is started as in a manifest.
+        if (image := spec.get("image")) and not (name == main and "image" in extension):
+            is_local = is_true(spec.get("x-local")) or spec.get("pull_policy") == "never"
+            images[image] = images.get(image, True) and not is_local
+            startup = None if startups is None else startups[image]
+        services[name] = Service(name, spec, startup, problems, is_main=name == main, is_vm=is_vm)
     _check_networks(given, data.get("networks") or {}, "network" in extension, problems)
     needs = {name: list(spec.get("depends_on") or []) for name, spec in given.items()}
     for name, needed in needs.items():
@@ -60,11 +76,9 @@ def _plan(data: Any, extension: Any, directory: str, problems: list[tuple[str, s
     for key, value in extension.items():
         is_section = isinstance(value, dict) and isinstance(manifest.get(key), dict)
         manifest[key] = manifest[key] | value if is_section else value
-    if "image" in extension:
-        own.pull = None
-    pull = tuple(dict.fromkeys(it.pull for it in services.values() if it.pull))
+    cwds = {name: it.cwd for name, it in services.items() if it.cwd}
     user = extension.get("user", own.user)
-    return Plan(manifest, directory, user, main, own.cwd or WORKSPACE, pull)
+    return Plan(manifest, directory, user, main, cwds.pop(main, WORKSPACE), cwds), images
 
 
 def _check_networks(

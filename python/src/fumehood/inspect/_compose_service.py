@@ -4,7 +4,10 @@ import re
 import shlex
 from typing import Any
 
-_USERS = {"root": "root", "0": "root", "0:0": "root", "1000": "user", "1000:1000": "user"}
+from .._calls import Startup
+
+_USERS = dict.fromkeys(["", "root", "root:root", "0", "0:0"], "root")
+_USERS |= dict.fromkeys(["1000", "1000:1000"], "user")
 
 _IDLE = (["tail", "-f", "/dev/null"], ["sleep", "infinity"])
 """These only keep a container alive, which a sandbox does not need."""
@@ -30,27 +33,50 @@ def _words(command: Any) -> list[str]:
     return shlex.split(command) if isinstance(command, str) else list(command or [])
 
 
+def _command_of(spec: Any, image: Startup) -> list[str]:
+    """As in Compose, an entrypoint of the service's own also drops the image's CMD."""
+    entrypoint, command = spec.get("entrypoint"), spec.get("command")
+    if entrypoint is not None:
+        return _words(entrypoint) + _words(command)
+    return [*image.entrypoint, *(image.command if command is None else _words(command))]
+
+
 class Service:
     """One Compose service, as the keys of a manifest or of one of its services."""
 
     def __init__(
-        self, name: str, spec: Any, problems: list[tuple[str, str]], *, is_main: bool, is_vm: bool
+        self,
+        name: str,
+        spec: Any,
+        startup: Startup | None,
+        problems: list[tuple[str, str]],
+        *,
+        is_main: bool,
+        is_vm: bool,
     ) -> None:
+        """`startup` is its image's, which fills in what it leaves out. None is not yet known."""
         self._name, self._problems, self._is_main, self._is_vm = name, problems, is_main, is_vm
+        image = startup or Startup()
+        user = spec.get("user") or image.user
         self.keys: dict[str, Any] = {}
-        self.cwd: str | None = spec.get("working_dir")
-        self.user: str = _USERS.get(spec.get("user") or "root") or spec["user"]
-        is_local = is_true(spec.get("x-local")) or spec.get("pull_policy") == "never"
-        self.pull: str | None = None if is_local else spec.get("image")
+        self.cwd: str = spec.get("working_dir") or image.workdir
+        self.user: str = _USERS.get(user, user)
 
         if spec.get("image"):
             self.keys["image"] = spec["image"]
         elif "build" not in spec:
             self._refuse("image", "is missing")
-        self._command(_words(spec.get("entrypoint")) + _words(spec.get("command")))
+        if (words := _command_of(spec, image)) and not (is_main and words in _IDLE):
+            enter = ["/bin/sh", "-c", 'mkdir -p "$0" && cd "$0" && exec "$@"', self.cwd]
+            self.keys["command"] = (enter if self.cwd else []) + words
+        elif startup and not is_main:
+            self._refuse("command", "is missing, and the image has none")
         self.keys["user"] = "root" if self.user == "root" else "user"
-        if self.user not in ("root", "user") and not (is_vm and "command" not in self.keys):
-            self._refuse("user", "only root and 1000 exist, but for commands in a virtual machine")
+        can_change_user = is_vm and is_main and "command" not in self.keys
+        if self.user not in ("root", "user") and not can_change_user:
+            whose = f"is {user!r}" if spec.get("user") else f"the image's USER is {user!r}"
+            why = "only root and 1000 exist, except for Inspect's commands in a virtual machine"
+            self._refuse("user", f"{whose}, and {why}")
         for key, value in spec.items():
             is_known = key in _WITHOUT_EFFECT | _READ_ELSEWHERE or key.startswith("x-")
             if not is_known and value is not None and not self._map(key, value):
@@ -60,14 +86,6 @@ class Service:
 
     def _refuse(self, key: str, why: str) -> None:
         self._problems.append((f"services.{self._name}.{key}", why))
-
-    def _command(self, words: list[str]) -> None:
-        if self._is_main and (not words or words in _IDLE):
-            return
-        if not words:
-            self._refuse("command", "is missing, and an image's own CMD is not run")
-        enter = ["/bin/sh", "-c", 'mkdir -p "$0" && cd "$0" && exec "$@"', self.cwd]
-        self.keys["command"] = (enter if self.cwd else []) + words
 
     def _map(self, key: str, value: Any) -> bool:
         """Returns whether the key is honoured."""

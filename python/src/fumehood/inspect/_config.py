@@ -26,7 +26,7 @@ async def plan_for(
         return Plan({}, os.getcwd(), "user")
     if isinstance(config, ComposeConfig):
         data = config.model_dump(exclude_none=True, by_alias=True)
-        return plan_compose(_compose_file.as_text(data), "the task's ComposeConfig", os.getcwd())
+        return await _compose(_compose_file.as_text(data), "the task's ComposeConfig", os.getcwd())
     if not isinstance(config, str):
         hint = "Give the path of a manifest or of a Compose file."
         raise FumehoodError("bad-usage", f"{type(config).__name__} is no configuration", hint)
@@ -36,6 +36,17 @@ async def plan_for(
         hint = "Build it elsewhere, store it with `fumehood image import`, and name that image."
         raise FumehoodError("refused", f"{config}: fumehood does not build Dockerfiles", hint)
     if "compose" in path.name:
-        return plan_compose(_compose_file.read(path, metadata), config, str(path.parent))
+        return await _compose(_compose_file.read(path, metadata), config, str(path.parent))
     manifest, directory = await Bridge.shared().ask(_calls.load(path))
     return Plan(dict(manifest), directory, manifest.get("user", "user"))
+
+
+async def _compose(data: object, source: str, directory: str) -> Plan:
+    """The file is judged by itself first, so that nothing is downloaded for one that is refused."""
+    _, images = plan_compose(data, source, directory, None)
+    startups = {name: await startup_of(name, pull) for name, pull in images.items()}
+    return plan_compose(data, source, directory, startups)[0]
+
+
+async def startup_of(image: str, pull: bool) -> _calls.Startup:
+    return await Bridge.shared().ask(_calls.image(image, pull))

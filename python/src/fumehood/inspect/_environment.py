@@ -15,7 +15,7 @@ from inspect_ai.util import (
     SandboxUserUnsupportedError,
 )
 
-from .. import AsyncSandbox, FumehoodError
+from .. import AsyncWorkload, FumehoodError
 from ._plan import Plan
 from ._users import Account
 
@@ -67,7 +67,7 @@ def _as_inspect_expects(path: str = "") -> Iterator[None]:
 class LiveEnvironment(SandboxEnvironment):
     """Inspect's commands and files, in one sandbox."""
 
-    def __init__(self, box: AsyncSandbox, plan: Plan, usual: Account | None) -> None:
+    def __init__(self, box: AsyncWorkload, plan: Plan, usual: Account | None) -> None:
         super().__init__()
         self.box = box
         self._plan = plan

@@ -1,4 +1,5 @@
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 WORKSPACE = "/workspace"
@@ -15,8 +16,12 @@ class Plan:
     """Who runs a command that names nobody."""
     name: str = "default"
     cwd: str = WORKSPACE
-    pull: tuple[str, ...] = ()
-    """Images to fetch if the store lacks them."""
+    service_cwds: Mapping[str, str] = field(default_factory=dict)
+
+    def of_service(self, name: str) -> "Plan":
+        keys = {"driver": self.manifest.get("driver"), **self.manifest["services"][name]}
+        cwd = self.service_cwds.get(name, WORKSPACE)
+        return Plan(keys, self.directory, keys.get("user", "user"), name, cwd)
 
     @property
     def has_many_users(self) -> bool:

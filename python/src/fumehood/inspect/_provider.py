@@ -8,8 +8,8 @@ import anyio
 from inspect_ai.log import transcript
 from inspect_ai.util import SandboxEnvironment, SandboxEnvironmentConfigType, sandboxenv, store
 
-from .. import AsyncSandbox, FumehoodError, Report, _calls
-from .._bridge import Bridge, program
+from .. import AsyncSandbox, AsyncWorkload, FumehoodError, Report
+from .._bridge import program
 from ._config import CONFIG_FILES, plan_for
 from ._environment import LiveEnvironment
 from ._plan import WORKSPACE, Plan
@@ -25,6 +25,12 @@ logger = logging.getLogger(__name__)
 @sandboxenv(name=NAME)
 class FumehoodEnvironment(LiveEnvironment):
     """Each sample is one run, which is sealed when the sample ends."""
+
+    def __init__(
+        self, run: AsyncSandbox, inside: AsyncWorkload, plan: Plan, usual: Account | None = None
+    ) -> None:
+        super().__init__(inside, plan, usual)
+        self.run = run
 
     @classmethod
     def config_files(cls) -> list[str]:
@@ -43,18 +49,22 @@ class FumehoodEnvironment(LiveEnvironment):
         cls, task_name: str, config: SandboxEnvironmentConfigType | None, metadata: dict[str, str]
     ) -> dict[str, SandboxEnvironment]:
         plan = await plan_for(config, metadata)
-        for image in plan.pull:
-            await Bridge.shared().ask(_calls.pull(image))
+        if plan.name in (plan.manifest.get("services") or {}):
+            message = f"services.{plan.name}: to Inspect, that is the sample's own sandbox"
+            raise FumehoodError("refused", message, "Give the service another name.")
         labels = {"inspect.task": task_name, "inspect.sample": metadata.get("__sample_id__", "")}
         box = await AsyncSandbox.create(_manifest_of(plan, labels), directory=plan.directory)
         try:
             store().set(NAME, {"run_id": box.run_id, "bundle": box.bundle})
-            environment = cls(box, plan, await _prepare(box, plan))
+            environment = cls(box, box, plan, await _prepare(box, plan))
         except BaseException:
             with anyio.CancelScope(shield=True):
                 await box.close()
             raise
-        return {plan.name: environment}
+        services = {
+            name: cls(box, inside, plan.of_service(name)) for name, inside in box.services.items()
+        }
+        return {plan.name: environment, **services}
 
     @classmethod
     async def sample_cleanup(
@@ -64,15 +74,15 @@ class FumehoodEnvironment(LiveEnvironment):
         environments: dict[str, SandboxEnvironment],
         interrupted: bool,
     ) -> None:
-        for given in environments.values():
-            report = await given.as_type(cls).box.close()
-            summary = _summary_of(report)
-            store().set(NAME, summary)
-            transcript().info(summary, source=NAME)
-            if (flaw := _flaw_in(report)) and not interrupted:
-                _void_scores()
-                hint = f"See: fumehood show {report['runId']}"
-                raise FumehoodError("harness-fault", f"the sample's run is unsound: {flaw}", hint)
+        # They are all of one run.
+        report = await next(iter(environments.values())).as_type(cls).run.close()
+        summary = _summary_of(report)
+        store().set(NAME, summary)
+        transcript().info(summary, source=NAME)
+        if (flaw := _flaw_in(report)) and not interrupted:
+            _void_scores()
+            hint = f"See: fumehood show {report['runId']}"
+            raise FumehoodError("harness-fault", f"the sample's run is unsound: {flaw}", hint)
 
     @classmethod
     async def task_cleanup(

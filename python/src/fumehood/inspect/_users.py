@@ -4,7 +4,7 @@ import errno
 import os
 from dataclasses import dataclass
 
-from .. import AsyncSandbox, CommandResult, FumehoodError
+from .. import AsyncWorkload, CommandResult, FumehoodError
 
 SETPRIV = "/usr/bin/setpriv"
 _FILE_SECONDS = 600
@@ -36,7 +36,7 @@ class Account:
     home: str
 
     @classmethod
-    async def find(cls, box: AsyncSandbox, user: str) -> "Account | None":
+    async def find(cls, box: AsyncWorkload, user: str) -> "Account | None":
         """`user` is a name or a uid, with an optional `:GID`."""
         who, _, group = user.partition(":")
         if group and not group.isdecimal():
@@ -58,7 +58,7 @@ class Account:
         ids = [f"--reuid={self.uid}", f"--regid={self.gid}", groups]
         return ["/bin/sh", "-c", _BECOME, str(self.uid), *ids, "--", *argv]
 
-    async def read(self, box: AsyncSandbox, path: str, max_bytes: int) -> bytes:
+    async def read(self, box: AsyncWorkload, path: str, max_bytes: int) -> bytes:
         result = await box.commands.run(
             self.command(["/bin/sh", "-c", _READ, path]),
             env=_PLAIN,
@@ -70,7 +70,7 @@ class Account:
         _require(result, f"cannot read {path}")
         return result.stdout_bytes
 
-    async def write(self, box: AsyncSandbox, path: str, content: str | bytes) -> None:
+    async def write(self, box: AsyncWorkload, path: str, content: str | bytes) -> None:
         argv = self.command(["/bin/sh", "-c", _WRITE, path])
         result = await box.commands.run(argv, env=_PLAIN, stdin=content, timeout=_FILE_SECONDS)
         _require(result, f"cannot write {path}")
