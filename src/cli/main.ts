@@ -13,7 +13,7 @@ import { defineSetup } from "./define/setup.ts";
 import { runProgram } from "./program.ts";
 
 /** In the order of the help. */
-const GROUPS = [
+export const GROUPS = [
   defineRuns,
   defineResults,
   definePolicy,
