@@ -8,13 +8,10 @@ import { sha256, type EvidenceRecord } from "./record.ts";
 // The collector shares an event loop with the run's lease, so long checks give way between slices.
 const SLICE_LINES = 500;
 const SLICE_BYTES = 1024 * 1024;
-const NEWLINE = Buffer.from("\n");
 
 export interface CheckedBatch {
   chain: ChainState;
   records: EvidenceRecord[];
-  /** The lines as they go into the file. */
-  lines: Buffer;
   blobs: Batch["blobs"];
 }
 
@@ -25,33 +22,23 @@ export interface BatchContext {
   stored: ReadonlySet<string>;
 }
 
-/** Tells a resent batch from a different one that claims the same place. */
-export function fingerprintOf(batch: Batch): string {
-  const hash = createHash("sha256");
-  for (const line of batch.lines) hash.update(`${line.length} ${line}`);
-  return hash.digest("hex");
-}
-
 /** Throws a `Breach` unless the whole batch continues the producer's chain. Changes nothing. */
 export async function checkBatch(batch: Batch, context: BatchContext): Promise<CheckedBatch> {
   const records: EvidenceRecord[] = [];
-  const parts: Buffer[] = [];
   let { chain } = context;
   for (const line of batch.lines) {
-    const bytes = Buffer.from(line);
-    const record = admitLine(bytes, context.runId);
+    const record = admitLine(line, context.runId);
     if (record.producer !== context.producer) {
       throw new Breach("wrong-producer", `record ${record.seq} claims to be ${record.producer}'s`);
     }
-    chain = extendChain(chain, record, sha256(bytes));
-    parts.push(bytes, NEWLINE);
+    chain = extendChain(chain, record, sha256(line));
     if (records.push(record) % SLICE_LINES === 0) await nextTurn();
   }
   if (!chain || records.at(-1)?.type !== "producer.checkpoint") {
     throw new Breach("malformed", "a batch does not end with a checkpoint");
   }
   const blobs = await checkBlobs(batch.blobs, records, context.stored);
-  return { chain, records, lines: Buffer.concat(parts), blobs };
+  return { chain, records, blobs };
 }
 
 async function checkBlobs(

@@ -54,23 +54,24 @@ export interface RawLine {
 }
 
 /** As `linesOf`, but a "whole" one is many lines, each with its newline. */
-async function* blocksOf(file: OpenFile, from = 0): AsyncGenerator<RawLine> {
+export async function* blocksOf(file: OpenFile, from = 0): AsyncGenerator<RawLine> {
   let rest: Buffer = Buffer.alloc(0);
   for await (const chunk of chunksOf(file, from)) {
-    rest = rest.length === 0 ? chunk : Buffer.concat([rest, chunk]);
-    // A chunk is shorter than the limit, so only the first line can be over it.
-    const first = rest.indexOf(10);
-    if ((first < 0 ? rest.length : first) > MAX_LINE_BYTES) {
-      return yield { bytes: rest, state: "oversized" };
-    }
-    const end = rest.lastIndexOf(10) + 1;
-    if (end > 0) yield { bytes: rest.subarray(0, end), state: "whole" };
-    rest = rest.subarray(end);
+    // Only a line that spans chunks is copied. A chunk is shorter than the limit, so no other can
+    // be over it.
+    const [first, end] = [chunk.indexOf(10) + 1, chunk.lastIndexOf(10) + 1];
+    rest = Buffer.concat([rest, first > 0 ? chunk.subarray(0, first) : chunk]);
+    const line = first > 0 ? rest.subarray(0, -1) : rest;
+    if (line.length > MAX_LINE_BYTES) return yield { bytes: line, state: "oversized" };
+    if (first === 0) continue;
+    yield { bytes: rest, state: "whole" };
+    if (end > first) yield { bytes: chunk.subarray(first, end), state: "whole" };
+    rest = chunk.subarray(end);
   }
   if (rest.length > 0) yield { bytes: rest, state: "torn" };
 }
 
-function* linesIn({ bytes, state }: RawLine): Generator<RawLine> {
+export function* linesIn({ bytes, state }: RawLine): Generator<RawLine> {
   if (state !== "whole") return yield { bytes, state };
   for (let start = 0, end; (end = bytes.indexOf(10, start)) >= 0; start = end + 1) {
     yield { bytes: bytes.subarray(start, end), state };

@@ -84,8 +84,8 @@ function mayWrite(producer: string, type: EventType): boolean {
 }
 
 /** Returns the record if its producer may write it in this run. Throws a `Breach` otherwise. */
-export function admitLine(bytes: Buffer, runId: string | undefined): EvidenceRecord {
-  const line = parseLine(bytes);
+export function admitLine(source: Buffer | string, runId: string | undefined): EvidenceRecord {
+  const line = parseLine(source);
   if (!line.ok) throw new Breach("malformed", `a line is not a record: ${line.why}`);
   const { run, producer, seq, data, blobs = [] } = line.value;
   if (runId !== undefined && run !== runId) {
@@ -96,7 +96,8 @@ export function admitLine(bytes: Buffer, runId: string | undefined): EvidenceRec
   if (!mayWrite(producer, record.value.type)) {
     throw new Breach("wrong-producer", `${producer} may not write ${record.value.type}`);
   }
-  if (blobsNamedBy(data).sort().join() !== blobs.toSorted().join()) {
+  const named = blobsNamedBy(data);
+  if (named.length !== blobs.length || !named.every((digest) => blobs.includes(digest))) {
     throw new Breach("malformed", `record ${seq} does not list the blobs that it refers to`);
   }
   return record.value;
@@ -119,9 +120,10 @@ export function extendChain(
   if (chain.finished || record.type === "producer.opened") {
     throw new Breach("substitution", `record ${seq} reopens its chain`);
   }
-  const next = { ...chain, count: seq + 1, head: hash };
+  const { publicKey, signedThrough } = chain;
+  const next = { publicKey, count: seq + 1, head: hash, signedThrough, finished: false };
   if (record.type !== "producer.checkpoint") return next;
-  if (!checkpointHolds(chain.publicKey, record, record.data)) {
+  if (!checkpointHolds(publicKey, record, record.data)) {
     throw new Breach("substitution", `checkpoint ${seq} is not signed by the producer's key`);
   }
   return { ...next, signedThrough: seq, finished: record.data.final };

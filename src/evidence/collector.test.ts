@@ -11,6 +11,7 @@ import {
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { COMPILE_FROM } from "./parse.ts";
 import type { Batch, Producer } from "./producer.ts";
 import { sha256 } from "./record.ts";
 import { buildReport } from "./report.ts";
@@ -88,6 +89,9 @@ describe("a sink refuses", () => {
     ["data of the wrong shape", "malformed", (b) => edit(b, '"port":443', '"port":"443"')],
     ["an unknown type", "malformed", (b) => edit(b, "network.flow", "constructor")],
     ["a newline in a line", "malformed", (b) => edit(b, /}$/, "\n}")],
+    ["half of a surrogate pair", "malformed", (b) => edit(b, "drop.invalid", "\ud800")],
+    ["a member too many", "malformed", (b) => edit(b, /}$/, ',"more":1}')],
+    ["a time that is none", "malformed", (b) => edit(b, /"time":"\d+-\d+/, '"time":"2030-13')],
     ["an oversized line", "malformed", (b) => edit(b, /}$/, `${" ".repeat(MiB)}}`)],
     ["an unlisted blob", "malformed", (b) => edit(b, /,"blobs":.*]/, "")],
     ["a blob that no record names", "malformed", (b) => ({ ...b, blobs: [...b.blobs, extra] })],
@@ -99,9 +103,16 @@ describe("a sink refuses", () => {
     ],
   ];
 
-  test.each(cases)("%s, as a %s fault", async (_, kind, tamper) => {
+  // A long chain is checked by compiled schemas.
+  const early = cases.map(([name, kind, tamper]) => [name, 0, kind, tamper] as const);
+  const late = cases
+    .filter(([, kind]) => kind === "malformed")
+    .map(([name, kind, tamper]) => [name, COMPILE_FROM, kind, tamper] as const);
+
+  test.each([...early, ...late])("%s after %d, as a %s fault", async (_, before, kind, tamper) => {
     const run = await openRun();
     const { producer, cut } = heldProducer("gateway");
+    for (let number = 0; number < before; number++) producer.record("network.flow", flow(number));
     const sink = run.collector.sinkFor("gateway");
     await sink.append(await cut());
     send(producer, "body");
@@ -112,7 +123,7 @@ describe("a sink refuses", () => {
     await expect(sink.append(honest)).rejects.toMatchObject(rejected);
     expect(run.faults).toMatchObject([{ producer: "gateway", kind }]);
     await run.seal();
-    expect(await run.verify()).toMatchObject({ ok: true, records: 2, blobs: 0 });
+    expect(await run.verify()).toMatchObject({ ok: true, records: before + 2, blobs: 0 });
   });
 
   test.each(["gateway", "runner", "network", "recovery-x"])(

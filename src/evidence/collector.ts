@@ -1,9 +1,9 @@
 import { FumehoodError, messageOf } from "../errors/error.ts";
-import { checkBatch, fingerprintOf, type CheckedBatch } from "./batch-check.ts";
+import { checkBatch, type CheckedBatch } from "./batch-check.ts";
 import { Breach, type BreachKind } from "./chain.ts";
 import type { SealKey } from "./keys.ts";
 import type { Batch, EvidenceSink } from "./outbox.ts";
-import { blobCost, type EvidenceRecord } from "./record.ts";
+import { blobCost, sha256, type EvidenceRecord } from "./record.ts";
 import { makeSeal, type SealSummary } from "./seal.ts";
 import { noHoldings, takeOver, type Holdings } from "./takeover.ts";
 import { BundleWriter } from "./writer.ts";
@@ -134,9 +134,11 @@ export class Collector {
     batch: Batch,
     reserve: number,
   ): Promise<void> {
-    const fingerprint = fingerprintOf(batch);
+    const lines = Buffer.from(`${batch.lines.join("\n")}\n`);
+    // Tells a resent batch from a different one that claims the same place.
+    const fingerprint = `${batch.lines.length} ${sha256(lines)}`;
     if (recent.has(fingerprint)) return;
-    const { chain, records, lines, ...checked } = await this.#check(producer, batch);
+    const { chain, records, ...checked } = await this.#check(producer, batch);
 
     // Nothing waits from here to the commit, so a blob that counts as stored is ahead in the queue.
     const blobs = checked.blobs.filter((blob) => !this.#holdings.blobs.has(blob.sha256));

@@ -79,6 +79,13 @@ test("bounds its batches, and pushes back until the sink catches up", async () =
   expect(ready).toHaveBeenCalled();
 });
 
+test("bounds a batch of small records by their number", async () => {
+  const { producer, batches } = heldProducer("gateway");
+  for (let number = 0; number < 2500; number++) producer.record("network.flow", flow(number));
+  await producer.flush();
+  expect(batches.map(({ lines }) => lines.length)).toEqual([2001, 502]);
+});
+
 test("after a sink failure it reports once, holds nothing and rejects every wait", async () => {
   const { producer, calls, onFault } = slowProducer();
   const error = new Error("gone");

@@ -15,6 +15,8 @@ import {
 export type { Batch, EvidenceSink } from "./outbox.ts";
 
 const BATCH_BYTES = 4 * 1024 * 1024;
+/** The collector holds a batch's records until they are durable, at many times their size. */
+const BATCH_LINES = 2000;
 const CONGESTED_BYTES = 8 * 1024 * 1024;
 const INLINE_BYTES = 1024;
 
@@ -32,6 +34,8 @@ export class Producer {
   #batch: Batch = { lines: [], blobs: [] };
   #batchBytes = 0;
   #sendPlanned = false;
+  /** To spell a time takes longer than to encode a record, and many share a millisecond. */
+  #clock = { ms: NaN, text: "" };
   #failure: Error | undefined;
   #closed: Promise<void> | undefined;
 
@@ -58,14 +62,16 @@ export class Producer {
     if (this.#closed) return this.#refuse(`a ${type} record came after the last checkpoint`);
 
     const named = blobsNamedBy(data);
-    const blobs = named.flatMap((digest) => {
+    const blobs: Batch["blobs"] = [];
+    for (const digest of named) {
       const bytes = this.#kept.get(digest);
       this.#kept.delete(digest);
-      return bytes ? [{ sha256: digest, bytes }] : [];
-    });
+      if (bytes) blobs.push({ sha256: digest, bytes });
+    }
     let line = this.#encode(type, data, named);
     const cost = blobs.reduce((sum, blob) => sum + blobCost(blob.bytes.length), line.length);
-    if (this.#batch.lines.length > 0 && this.#batchBytes + cost > BATCH_BYTES) {
+    const { length } = this.#batch.lines;
+    if (length >= BATCH_LINES || (length > 0 && this.#batchBytes + cost > BATCH_BYTES)) {
       this.#send(false);
       line = this.#encode(type, data, named);
     }
@@ -138,7 +144,9 @@ export class Producer {
     const blobs = named.length > 0 ? named : undefined;
     // Named one by one: V8 is slow to add to an object that was spread.
     const { run, producer, seq, prev } = this.#header();
-    const time = new Date().toISOString();
+    const ms = Date.now();
+    if (ms !== this.#clock.ms) this.#clock = { ms, text: new Date(ms).toISOString() };
+    const time = this.#clock.text;
     return JSON.stringify({ run, producer, seq, prev, time, type, data, blobs });
   }
 

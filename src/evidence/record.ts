@@ -48,12 +48,13 @@ export function checkpointMessage(
 
 /** Data refers to a blob through a member that is an object with a digest in `blob`. */
 export function blobsNamedBy(data: object): string[] {
-  const digests = new Set<string>();
-  for (const member of Object.values(data) as unknown[]) {
-    if (typeof member !== "object" || member === null || !("blob" in member)) continue;
-    if (typeof member.blob === "string" && DIGEST.test(member.blob)) digests.add(member.blob);
+  const digests: string[] = [];
+  for (const name in data) {
+    const member = (data as Record<string, { blob?: unknown } | null | undefined>)[name];
+    const blob = typeof member === "object" ? member?.blob : undefined;
+    if (typeof blob === "string" && DIGEST.test(blob)) digests.push(blob);
   }
-  return [...digests];
+  return digests.length > 1 ? [...new Set(digests)] : digests;
 }
 
 /** What a blob counts for in a batch and a quota: however small, it takes a disk block. */

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { linesOf, RECORDS, type OpenFile, type RawLine } from "./bundle.ts";
+import { blocksOf, linesIn, RECORDS, type OpenFile, type RawLine } from "./bundle.ts";
 import { ChainAudit } from "./chain-audit.ts";
 import { parseLine, type Line } from "./parse.ts";
 import type { Problems } from "./problems.ts";
@@ -33,16 +33,18 @@ export class RecordsAudit {
   ): Promise<boolean> {
     const hash = createHash("sha256");
     let others = this.#problems.list.length;
-    for await (const raw of linesOf(file)) {
-      this.lines += 1;
-      hash.update(raw.bytes).update("\n");
-      const record = this.#see(raw);
-      const before = this.#problems.list.length;
-      for (const digest of record?.blobs ?? []) {
-        await onBlob(digest, `line ${this.lines} (${record?.producer})`);
+    for await (const block of blocksOf(file)) {
+      hash.update(block.bytes);
+      for (const raw of linesIn(block)) {
+        this.lines += 1;
+        const record = this.#see(raw);
+        const before = this.#problems.list.length;
+        for (const digest of record?.blobs ?? []) {
+          await onBlob(digest, `line ${this.lines} (${record?.producer})`);
+        }
+        others += this.#problems.list.length - before;
+        if (raw.state === "oversized" || this.#problems.full) return false;
       }
-      others += this.#problems.list.length - before;
-      if (raw.state === "oversized" || this.#problems.full) return false;
     }
     for (const chain of this.#chains.values()) chain.end();
     if (this.#problems.list.length === others) this.#compareWithSeal(hash.digest("hex"));
