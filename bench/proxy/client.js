@@ -27,6 +27,7 @@ function request() {
 function hammer(socket, deadline) {
   return new Promise((resolve, reject) => {
     let [answers, text] = [0, ""];
+    socket.removeAllListeners("close").removeAllListeners("data");
     socket.on("close", () => reject(new Error("the connection was closed")));
     socket.setEncoding("latin1").on("data", (chunk) => {
       text += chunk;
@@ -46,6 +47,8 @@ async function requestsPerSecond(seconds) {
   const options = { host, port: Number(port), servername: host };
   const sockets = Array.from({ length: CONNECTIONS }, () => connect(options).setNoDelay());
   await Promise.all(sockets.map((socket) => once(socket, "secureConnect")));
+  // One proxy dials its upstream with the handshake, and the other at the first request.
+  await Promise.all(sockets.map((it) => hammer(it, 0)));
   const began = performance.now();
   const answers = await Promise.all(sockets.map((it) => hammer(it, began + seconds * 1000)));
   const elapsed = (performance.now() - began) / 1000;

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { statSync } from "node:fs";
+import { mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { errnoOf, FumehoodError } from "../errors/error.ts";
 import { SEAL } from "./bundle.ts";
@@ -53,9 +54,10 @@ export class Fence {
     return join(this.#drafts, name);
   }
 
-  async assertHeld(): Promise<void> {
+  /** The kernel has the name cached, so asking costs less than a trip to another thread would. */
+  assertHeld(): void {
     try {
-      await stat(this.#drafts);
+      statSync(this.#drafts);
     } catch (cause) {
       if (errnoOf(cause) !== "ENOENT") throw cause;
       throw new FumehoodError("evidence-rejected", "the bundle was taken over or removed", {
@@ -66,7 +68,7 @@ export class Fence {
 
   /** Puts the seal in place, which ends the right. */
   async seal(bytes: Uint8Array): Promise<void> {
-    await this.assertHeld();
+    this.assertHeld();
     await rm(this.#drafts, { recursive: true });
     await writeFile(this.#sealDraft, bytes, { flag: "r+" });
     await syncPath(this.#sealDraft);

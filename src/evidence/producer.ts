@@ -95,13 +95,13 @@ export class Producer {
 
   /** Describes `size` bytes, of which `kept` are stored. */
   payload(kept: Uint8Array, size: number, options: { inline?: boolean } = {}): Payload {
-    const sizes = { size, cut: kept.length < size };
-    if (kept.length === 0) return sizes;
-    if (!options.inline || kept.length > INLINE_BYTES) return { ...sizes, blob: this.keep(kept) };
-    const bytes = Buffer.from(kept);
+    const cut = kept.length < size;
+    if (kept.length === 0) return { size, cut };
+    if (!options.inline || kept.length > INLINE_BYTES) return { size, cut, blob: this.keep(kept) };
+    const bytes = Buffer.from(kept.buffer, kept.byteOffset, kept.length);
     return isUtf8(bytes)
-      ? { ...sizes, text: bytes.toString() }
-      : { ...sizes, base64: bytes.toString("base64") };
+      ? { size, cut, text: bytes.toString() }
+      : { size, cut, base64: bytes.toString("base64") };
   }
 
   /** Resolves when everything recorded so far is durable. */

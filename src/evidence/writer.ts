@@ -80,8 +80,9 @@ export class BundleWriter {
     const lines = Buffer.concat(group.map((commit) => commit.lines));
     await this.#records.appendFile(lines);
     this.#hash.update(lines);
+    await Promise.all([this.#records.datasync(), this.#syncNames()]);
     // After a takeover these lines went to a file that has lost its name.
-    await Promise.all([this.#records.datasync(), this.#syncNames(), this.#fence.assertHeld()]);
+    this.#fence.assertHeld();
   }
 
   async #writeBlobs(blobs: Batch["blobs"]): Promise<void> {

@@ -3,6 +3,7 @@ export class Recent<Value> {
   readonly #capacity: number;
   readonly #entries = new Map<string, Value>();
   readonly #onForget: ((value: Value) => void) | undefined;
+  #newest: string | undefined;
 
   constructor(capacity: number, onForget?: (value: Value) => void) {
     this.#capacity = capacity;
@@ -10,7 +11,10 @@ export class Recent<Value> {
   }
 
   get(key: string, create: () => Value): Value {
-    const value = this.#entries.get(key) ?? create();
+    const known = this.#entries.get(key);
+    if (known !== undefined && key === this.#newest) return known;
+    const value = known ?? create();
+    this.#newest = key;
     this.#entries.delete(key);
     this.#shrinkTo(this.#capacity - 1);
     this.#entries.set(key, value);

@@ -55,12 +55,12 @@ export class CanaryMatcher {
   stream(): CanaryStream {
     const budget = new Budget();
     const search = new Search(this.#catalogue, budget, "data");
-    const named = (indexes: Iterable<number>): string[] => this.#named(indexes);
+    const named = (indexes: number[]): string[] => this.#named(indexes);
     return {
       push: (chunk) => named(search.push(chunk)),
       end: () => named(search.end()),
       get found() {
-        return named(search.found);
+        return named([...search.found]);
       },
       get incomplete() {
         return budget.exceeded;
@@ -84,7 +84,8 @@ export class CanaryMatcher {
     return this.#named([...search.push(bytes), ...search.end()]);
   }
 
-  #named(indexes: Iterable<number>): string[] {
+  #named(indexes: number[]): string[] {
+    if (indexes.length === 0) return [];
     const wanted = new Set(indexes);
     return [...new Set(this.#names.filter((_, index) => wanted.has(index)))];
   }

@@ -58,7 +58,7 @@ export class PatternMatcher {
   /** In the data as it is. */
   find(data: Uint8Array | string): string[] {
     const text = latin1(typeof data === "string" ? Buffer.from(data) : data);
-    return this.#expressions.flatMap(([name, it]) => (text.search(it) < 0 ? [] : name));
+    return this.#expressions.filter(([, it]) => text.search(it) >= 0).map(([name]) => name);
   }
 
   /** Every match in Latin-1 text. Those of different patterns may overlap. */
@@ -113,15 +113,20 @@ export class PatternMatcher {
     const carried = this.reach + LOOKAHEAD + LOOKBEHIND;
     let text = "";
     let from = 0;
+    let inDoubt = false;
     return {
       push: (bytes, last) => {
+        if (bytes.length === 0 && !inDoubt) return;
+        inDoubt = false;
         text += bytes.toString("latin1");
         // A match at the very end could still be undone by what comes next.
         const settled = last ? text.length : text.length - LOOKAHEAD;
         for (const [name, expression] of this.#expressions) {
           if (found.includes(name)) continue;
           expression.lastIndex = from;
-          if (expression.test(text) && expression.lastIndex <= settled) found.push(name);
+          if (!expression.test(text)) continue;
+          if (expression.lastIndex <= settled) found.push(name);
+          else inDoubt = true;
         }
         if (text.length > carried) [text, from] = [text.slice(-carried), LOOKBEHIND];
       },

@@ -48,6 +48,8 @@ export interface Outgoing {
 
 export interface Response extends ResponseHead {
   body: Inflow | null;
+  /** True if all of the body has come, so that reading it will not wait for the server. */
+  arrived?(): boolean;
   trailers(): Header[];
   /** The connection, after a 101. */
   socket?: Duplex;

@@ -11,9 +11,11 @@ export function openPrefix(
 ): { length: number; telling: boolean } {
   let length = 0;
   for (const value of values) {
-    const [first = 0] = value;
+    const first = value[0] ?? 0;
     let at = bytes.indexOf(first, Math.max(0, bytes.length - value.length + 1));
     for (; at >= 0 && bytes.length - at > length; at = bytes.indexOf(first, at + 1)) {
+      // Most candidates differ in their second byte, which is far cheaper to see than to compare.
+      if (at + 1 < bytes.length && bytes[at + 1] !== value[1]) continue;
       if (value.compare(bytes, at, bytes.length, 0, bytes.length - at) === 0)
         length = bytes.length - at;
     }

@@ -1,4 +1,4 @@
-import type { EventData, Payload } from "../../evidence/events.ts";
+import type { EventData, Flow, Payload } from "../../evidence/events.ts";
 import type { Run } from "../run.ts";
 import { OBSERVED, type Facts, type Sample } from "./facts.ts";
 
@@ -17,17 +17,29 @@ export function recordFlow(
 ): number {
   const flow = run.nextFlow();
   const concealed = run.forwarder?.concealer.facts(seen, clean);
-  const { verdict = run.denial ?? OBSERVED, remarks = [], ...facts } = concealed?.value ?? seen;
+  const facts = concealed?.value ?? seen;
+  const { verdict = run.denial ?? OBSERVED, remarks = [] } = facts;
   const { payload, patterns } = store(run, sample);
+  // Named one by one: V8 is slow to spread an object, and slow to encode the result.
   run.producer.record("network.flow", {
     flow,
-    ...facts,
+    protocol: facts.protocol,
+    host: facts.host,
+    address: facts.address,
+    port: facts.port,
+    finding: facts.finding,
+    blocked: facts.blocked,
+    unseen: facts.unseen,
+    model: facts.model,
+    service: facts.service,
+    dns: facts.dns,
+    http: facts.http,
     decision: verdict.decision,
     reason: [verdict.reason, ...remarks].join("; "),
     canaries: [...new Set(canaries)],
     patterns: union(facts.patterns, concealed?.patterns, patterns),
     payload,
-  });
+  } satisfies Record<keyof Flow, unknown>);
   return flow;
 }
 
@@ -40,11 +52,13 @@ export function recordData(
 ): void {
   const { payload, patterns } = store(run, sample);
   run.producer.record("network.data", {
-    ...data,
+    flow: data.flow,
+    canaries: data.canaries,
+    outcome: data.outcome,
     payload,
     reply: store(run, reply).payload,
     patterns: union(data.patterns, patterns),
-  });
+  } satisfies Record<keyof EventData<"network.data">, unknown>);
 }
 
 function store(run: Run, sample: Sample | undefined): { payload?: Payload; patterns?: string[] } {

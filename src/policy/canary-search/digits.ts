@@ -42,6 +42,7 @@ export const NAME_CHARACTERS: Sieve = Uint8Array.from(
 
 /** Drops line breaks and separators, so that wrapped text reads as one run of digits. */
 export function squeeze(bytes: Uint8Array, table: Sieve): string {
+  if (bytes.length === 0) return "";
   const kept = Buffer.allocUnsafe(bytes.length);
   let length = 0;
   for (let i = 0; i < bytes.length; i++) {
@@ -109,8 +110,12 @@ export function literal(text: string): string {
   return text.replace(/\W/g, (c) => `\\x${c.charCodeAt(0).toString(16).padStart(2, "0")}`);
 }
 
-/** The end of a Latin-1 text, copied: a slice would keep the whole text in memory. */
+/** A slice keeps its whole text in memory, which for one this short costs less than a copy. */
+const SHORT_TEXT = 2048;
+
+/** The end of a Latin-1 text. */
 export function tailOf(text: string, length: number): string {
   if (text.length <= length) return text;
+  if (text.length <= SHORT_TEXT) return text.slice(text.length - length);
   return Buffer.from(text.slice(text.length - length), "latin1").toString("latin1");
 }

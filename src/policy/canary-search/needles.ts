@@ -22,6 +22,8 @@ export class NeedleSet {
   readonly #needles: readonly Needle[];
   /** One native pass that rules out nearly all text. Short literals keep it linear. */
   readonly #gate: RegExp;
+  /** The last text that the gate ruled out. Without escapes, several readings give the same one. */
+  #harmless: string | undefined;
 
   constructor(needles: readonly Needle[]) {
     this.#needles = needles;
@@ -30,7 +32,8 @@ export class NeedleSet {
   }
 
   search(text: string, found: Set<number>): void {
-    if (!this.#gate.test(text)) return;
+    if (text === this.#harmless) return;
+    if (!this.#gate.test(text)) return void (this.#harmless = text);
     for (const needle of this.#needles) {
       if (!found.has(needle.canary) && occurs(needle, text)) found.add(needle.canary);
     }

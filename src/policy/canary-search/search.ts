@@ -9,6 +9,7 @@ import { Unpacker, type Sink } from "./unpacker.ts";
 /** How many compressed streams may lie inside one another. */
 const MAX_DEPTH = 4;
 const SLICE = 32 * 1024;
+const NOTHING = Buffer.alloc(0);
 
 interface Context {
   catalogue: Catalogue;
@@ -128,13 +129,17 @@ export class Search {
         (this.#findInName ??= finder(context, "name"))(squeeze(slice, NAME_CHARACTERS));
       }
     }
-    return [...this.found].slice(known);
+    return this.#since(known);
   }
 
   end(): number[] {
     const known = this.found.size;
-    this.#layer?.push(Buffer.alloc(0), true);
+    this.#layer?.push(NOTHING, true);
     this.#layer = undefined;
-    return [...this.found].slice(known);
+    return this.#since(known);
+  }
+
+  #since(known: number): number[] {
+    return this.found.size === known ? [] : [...this.found].slice(known);
   }
 }

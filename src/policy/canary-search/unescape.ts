@@ -81,7 +81,7 @@ export class Unescaper {
     const { marker } = this.#syntax;
     const input = this.#held.length === 0 ? chunk : Buffer.concat([this.#held, chunk]);
     this.#held = NOTHING;
-    if (!input.includes(marker)) return input;
+    if (input.length === 0 || !input.includes(marker)) return input;
 
     // Decoding only shortens, so the text between escapes can be moved down within one copy.
     const bytes = Buffer.from(input);

@@ -89,6 +89,14 @@ const DATA_FIELD = /^key$|signature$/i;
 /** Blanks, byte order marks, and the list around a batch of objects. */
 const BETWEEN_OBJECTS = " \t\r\n\xef\xbb\xbf\xfe\xff[],";
 
+/** Where the characters of a JSON string from `at` on end that mean nothing to its syntax. */
+function lastOfRun(text: string, at: number): number {
+  const run = /[^"\\]*/y;
+  run.lastIndex = at;
+  run.test(text);
+  return run.lastIndex - 1;
+}
+
 /** Reads the fields of the outermost objects. Deeper ones are what the request is about. */
 function jsonReader(secrets: readonly Secret[]): Reader {
   let [depth, isJson, quoted, escaped] = [0, true, false, false];
@@ -101,6 +109,11 @@ function jsonReader(secrets: readonly Secret[]): Reader {
       // Without its zeros, UTF-16 reads as ASCII.
       if (sign === "\0") continue;
       if (quoted) {
+        const isUnread = depth > 1 || word.length >= MAX_WORD;
+        if (isUnread && !escaped && sign !== '"' && sign !== "\\") {
+          at = lastOfRun(text, at);
+          continue;
+        }
         quoted = escaped || sign !== '"';
         escaped = !escaped && sign === "\\";
         if (depth > 1) continue;

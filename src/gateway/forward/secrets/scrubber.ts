@@ -72,6 +72,7 @@ const isPrintable = (byte = 0): boolean => byte >= 0x20 && byte <= 0x7e;
 export function mask(bytes: Buffer, forms: readonly Buffer[], into?: Buffer): Buffer {
   let masked = into;
   for (const form of forms) {
+    if (form.length > bytes.length) continue;
     for (let at = bytes.indexOf(form); at >= 0; at = bytes.indexOf(form, at + 1)) {
       (masked ??= Buffer.from(bytes)).fill(MASK, at, at + form.length);
     }

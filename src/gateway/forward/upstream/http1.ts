@@ -108,6 +108,7 @@ function responseOf(message: IncomingMessage, body: Inflow | null): Response {
     status: message.statusCode ?? 0,
     statusText: message.statusMessage,
     headers: pairs(message.rawHeaders),
+    arrived: () => message.complete,
     trailers: () => pairs(message.rawTrailers),
   };
 }
