@@ -14,7 +14,34 @@ const RECORDS_A_SECOND = 50_000;
 const FLAT_MIB = 32;
 
 export async function measure({ quick }) {
-  const counts = quick ? [20_000, 200_000] : [100_000, 1_000_000];
+  const { record, verify } = await measureBoth(quick);
+  const both = 1 / (1 / record.rate + 1 / verify.rate);
+  return [
+    ...rowsOf(record),
+    ...rowsOf(verify),
+    { name: "record, and then verify", value: both, unit: "records/s" },
+  ];
+}
+
+export async function table({ quick }) {
+  const results = Object.values(await measureBoth(quick));
+  const list = (describe) => results.map((it) => `${it.work} ${describe(it)}`).join("; ");
+  const whole = (value) => Math.round(value).toLocaleString("en");
+  return [
+    {
+      work: "records",
+      figure: list(
+        ({ rate, few, many }) =>
+          `${whole(rate)} a second, ${whole(few.peakMib)} then ${whole(many.peakMib)} MiB`,
+      ),
+      ratio: list(({ rate }) => (rate / RECORDS_A_SECOND).toFixed(1)),
+      ok: results.every(({ rate, growth }) => rate >= RECORDS_A_SECOND && growth <= FLAT_MIB),
+    },
+  ];
+}
+
+async function measureBoth(quick) {
+  const counts = quick ? [20_000, 40_000] : [100_000, 1_000_000];
   const folder = mkdtempSync(join(tmpdir(), "fumehood-bench-"));
   try {
     const recorder = join(folder, "record.mjs");
@@ -22,19 +49,20 @@ export async function measure({ quick }) {
     await build({ entryPoints, outfile: recorder, bundle: true, platform: "node", format: "esm" });
     const few = await recordAndVerify(recorder, join(folder, "few"), counts[0]);
     const many = await recordAndVerify(recorder, join(folder, "many"), counts[1]);
-    const both = counts[1] / (many.record.seconds + many.verify.seconds);
-    return [
-      ...["record", "verify"].flatMap((work) => rowsOf(work, few[work], many[work])),
-      { name: "record, and then verify", value: both, unit: "records/s" },
-    ];
+    return {
+      record: compare("record", few.record, many.record),
+      verify: compare("verify", few.verify, many.verify),
+    };
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
 }
 
-function rowsOf(work, few, many) {
-  const rate = many.count / many.seconds;
-  const growth = many.peakMib - few.peakMib;
+function compare(work, few, many) {
+  return { work, few, many, rate: many.count / many.seconds, growth: many.peakMib - few.peakMib };
+}
+
+function rowsOf({ work, few, many, rate, growth }) {
   return [
     { name: `${work}: CPU`, value: many.cpuMicroseconds / many.count, unit: "µs each" },
     { name: `${work}: ${many.count} records`, value: rate, unit: "records/s" },

@@ -83,7 +83,7 @@ export class Download {
       const hasBody = body !== null && !bodiless;
       this.#incoming.respond(head, !hasBody ? "none" : (start ?? body.ready) ? "now" : "later");
       this.responded = true;
-      for (let chunk = start ?? (await read()); chunk; ) {
+      for (let chunk = start ?? (await read()); chunk;) {
         // The last bytes and the end leave in one write, if the end has been read by then.
         const next = body === response.body && response.arrived?.() ? await read() : undefined;
         await this.#write(chunk);
