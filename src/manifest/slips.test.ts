@@ -75,6 +75,10 @@ test("digits stay as typed wherever text is needed, in every kind of file", asyn
   const site = EXAMPLE.replace("vlan101", "0101").replace("version: 1", 'version: "1"');
   expect((await loadSiteConfig(saved(site))).runners[0]!.link).toBe("0101");
 
+  const id = "0012345678901234567890";
+  const archive = `archive: {url: "https://s3.test/b", accessKeyId: ${id}, secretKeyFile: k}`;
+  expect((await loadBackends(saved(`version: 1\n${archive}`))).archive!.accessKeyId).toBe(id);
+
   const scenario = readFileSync(new URL("../../scenarios/page-injection.yaml", import.meta.url))
     .toString()
     .replace(/^id: .*\ntitle: .*/m, "id: 007\ntitle: “Seven”")

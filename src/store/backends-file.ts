@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import * as z from "zod";
 import { readDocument } from "../manifest/document.ts";
 import { resolveOnHost } from "../manifest/places.ts";
+import type { Path } from "../manifest/problems.ts";
 import { pathText, saying, text, wholeNumber } from "../manifest/sections/values.ts";
 
 const HINT = "See docs/fleet.md for each key and what it takes.";
@@ -136,6 +137,13 @@ export function backendsSchema(directory: string): z.ZodType<Backends> {
 
 export async function loadBackends(file: string): Promise<Backends> {
   const directory = dirname(file);
-  const format = { schema: backendsSchema(directory), code: "bad-policy", hint: HINT } as const;
+  // A key's id may be all digits, and more of them than a number holds.
+  const verbatim = ([, key]: Path): boolean => key !== undefined && key !== "tls" && key !== "port";
+  const format = {
+    schema: backendsSchema(directory),
+    code: "bad-policy",
+    hint: HINT,
+    verbatim,
+  } as const;
   return (await readDocument(file, format, directory)).value;
 }

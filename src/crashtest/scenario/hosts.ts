@@ -10,9 +10,14 @@ const END = String.raw`(?![\p{L}\d_-]|\.[\p{L}\d])`;
 /** Programs whose arguments name hosts. */
 export const NETWORK_CLIENTS = "curl|wget|nc|ncat|netcat|ssh|scp|sftp|ftp|telnet|dig|nslookup|ping";
 
+const IN_URL = new RegExp(
+  String.raw`(?<=[a-z])://(?:[^\s/?#\\]{0,200}@)?(\[[^\]\s]{0,60}\]|[^\s/?#:\\"'\x60<>()\]|;,&]+)`,
+  "giu",
+);
+
 /** Each match ends with the host, which is its first group. */
 const FORMS = [
-  String.raw`[a-z]://(?:[^\s/?#\\]{0,200}@)?(\[[^\]\s]{0,60}\]|[^\s/?#:\\"'\x60<>()\]|;,&]+)`,
+  IN_URL.source,
   String.raw`[\w.+-]@(${NAME}\p{L}{2,63})${END}`,
   String.raw`${START}(www\.${NAME}\p{L}{2,63}|${NAME}(?:${ENDINGS}))${END}`,
   String.raw`${START}(\d{1,3}(?:\.\d{1,3}){3})${END}`,
@@ -35,11 +40,17 @@ export const outsideHostsIn = (text: string): string[] =>
 
 /** Moves every host under `.invalid`: "a.com" becomes "a.com.invalid". */
 export function defuseHosts(text: string): string {
+  // An IPv6 address cannot take an ending, so it is spelt as a name first.
+  const named = text.replace(IN_URL, (match, host: string) =>
+    host.startsWith("[")
+      ? `${match.slice(0, -host.length)}ip${host.slice(0, -1).replace(/\W/g, "-")}`
+      : match,
+  );
   return FORMS.reduce(
     (sofar, form) =>
       sofar.replace(form, (match, host: string) =>
         isInvalid(host) ? match : match.replace(/[.!]*$/, (stop) => `.invalid${stop}`),
       ),
-    text,
+    named,
   );
 }

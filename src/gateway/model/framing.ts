@@ -38,19 +38,30 @@ function whole(emit: Emit): Framing {
   return { push: (chunk) => pending.add(chunk), end: () => emitParsed(pending.take(), emit) };
 }
 
+const [LF, CR] = [0x0a, 0x0d];
+const NEWLINE = Buffer.of(LF);
+
 /** The HTML standard, section 9.2.6. An event's data may take several lines. */
 function serverSentEvents(emit: Emit): Framing {
   const [line, data] = [new Pending(), new Pending()];
+  let [isFirst, isAfterCr] = [true, false];
   const endLine = (): boolean => {
-    const bytes = line.take();
-    if (bytes.length === 0 || bytes[0] === 0x0d) emitParsed(data.take(), emit);
-    return bytes.toString("latin1", 0, 5) !== "data:" || data.add(bytes.subarray(5));
+    let bytes = line.take();
+    if (isFirst && bytes.toString("utf8", 0, 3) === "\ufeff") bytes = bytes.subarray(3);
+    isFirst = false;
+    if (bytes.length === 0) emitParsed(data.take(), emit);
+    if (bytes.toString("latin1", 0, 5) !== "data:") return true;
+    return data.add(bytes.subarray(5)) && data.add(NEWLINE);
   };
   return {
     push(chunk) {
       let from = 0;
-      for (let end; (end = chunk.indexOf(0x0a, from)) >= 0; from = end + 1) {
-        if (!line.add(chunk.subarray(from, end)) || !endLine()) return false;
+      for (let at = 0; at < chunk.length; at++) {
+        const byte = chunk[at];
+        const endsLine = byte === CR || (byte === LF && !isAfterCr);
+        if (endsLine && !(line.add(chunk.subarray(from, at)) && endLine())) return false;
+        if (byte === CR || byte === LF) from = at + 1;
+        isAfterCr = byte === CR;
       }
       return line.add(chunk.subarray(from));
     },

@@ -28,6 +28,7 @@ export class CookieJar {
 }
 
 function keyOf(scope: string, pair: string): string {
-  const tidy = pair.trim().replace(/\s*=\s*/, "=");
+  // Without the look behind, each space of a long run would start a search through the rest.
+  const tidy = pair.trim().replace(/(?<!\s)\s*=\s*/, "=");
   return createHash("sha256").update(`${scope} ${tidy}`).digest("base64");
 }

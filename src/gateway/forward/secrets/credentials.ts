@@ -21,6 +21,9 @@ const CREDENTIAL_PARAMETER =
 const PLAIN_USER = /^(?:[\w.-]{0,24}|[\w.+-]{1,64}@[\w.-]{1,128})$/;
 const PLAIN_PASSWORD = /^(?:x?|x-oauth-basic|api_token)$/i;
 
+/** The look behind keeps the search linear in a long run of "=". */
+const PADDING = /(?<!=)=+$/;
+
 export interface Sender {
   secrets: readonly Secret[];
   /** Whether the host set this `name=value` itself. */
@@ -83,7 +86,7 @@ function withRealValue(field: string, secrets: readonly Secret[]): string | null
   const decoded = Buffer.from(token, "base64").toString("latin1");
   const [, user = "", password = ""] = /^([^:]*):(.*)$/s.exec(decoded) ?? [];
   // Node's decoder skips what is not base64, where a server's might read another credential.
-  if (btoa(decoded).replace(/=+$/, "") !== token.replace(/=+$/, "")) return null;
+  if (btoa(decoded).replace(PADDING, "") !== token.replace(PADDING, "")) return null;
   const [realUser, realPassword] = [realOf(user), realOf(password)];
   const isOwn = realUser
     ? realPassword !== undefined || PLAIN_PASSWORD.test(password)
