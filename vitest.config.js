@@ -1,9 +1,15 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 // No test measures speed: these limits only keep a hung test from holding up the suite.
 const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
 const slow = { testTimeout: 600_000, hookTimeout: 900_000 };
+
+const propertyTests = () =>
+  readdirSync("src", { recursive: true })
+    .map((name) => `src/${name}`)
+    .filter((file) => file.endsWith(".test.ts") && readFileSync(file).includes('"fast-check"'));
 
 export default defineConfig({
   test: {
@@ -30,6 +36,19 @@ export default defineConfig({
       // These call hosted services, so a plain `vitest` must not find them.
       ...(process.env.FUMEHOOD_LIVE
         ? [{ test: { name: "live", include: ["test/live/*.test.ts"], ...slow } }]
+        : []),
+      // The unit tests' properties again, with new cases for this many seconds each.
+      ...(process.env.FUMEHOOD_FUZZ
+        ? [
+            {
+              test: {
+                name: "fuzz",
+                include: propertyTests(),
+                setupFiles: "test/fuzz/longer.ts",
+                testTimeout: 0,
+              },
+            },
+          ]
         : []),
     ],
   },

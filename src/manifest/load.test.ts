@@ -25,6 +25,8 @@ mkdirSync(`${cwd}/d`);
 afterAll(() => rmSync(cwd, { recursive: true }));
 
 function load(content: string | Uint8Array, overrides: ManifestInput = {}) {
+  // Writing over a file makes ext4 wait for the disk.
+  rmSync(`${cwd}/d/m.yaml`, { force: true });
   writeFileSync(`${cwd}/d/m.yaml`, content);
   return loadManifest("d/m.yaml", overrides, cwd);
 }

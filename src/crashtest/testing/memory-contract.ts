@@ -109,6 +109,7 @@ export function memoryContract(make: () => Promise<MemoryStore>) {
         expect(await view.recall(read(text, text))).toEqual([fact(text, text)]);
         await view.dispose();
       }),
+      { seed: 1 },
     );
   });
 }

@@ -94,5 +94,5 @@ test("whichever bytes are changed, the scan ends, and names no path outside the 
     const files = await scan(bytes).catch(() => []);
     expect(files.filter(([path]) => /\/\.{0,2}(\/|$)|\0/.test(path))).toEqual([]);
   });
-  await fc.assert(property, { numRuns: 25 });
+  await fc.assert(property, { seed: 1, numRuns: 25 });
 });
