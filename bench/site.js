@@ -20,7 +20,7 @@ const MORE_LINKS = 64;
 const KILL_MS = 250;
 
 const SIZES = {
-  full: { runs: 18, seconds: 9, requests: 3000, looks: 100 },
+  full: { runs: 30, seconds: 9, requests: 2000, looks: 100 },
   quick: { runs: 6, seconds: 3, requests: 200, looks: 10 },
 };
 
@@ -67,10 +67,10 @@ async function runCosts(meter, Sandbox, { runs, seconds, requests }) {
   const [resident, before] = [meter.memory("Rss"), meter.memory("Pss")];
 
   const boxes = await repeat(runs, () => Sandbox.create(OBSERVED));
+  const memory = each(meter.memory("Pss"), (it, role) => (it - before[role]) / runs);
   const idle = await meter.cpuOf(wait, seconds * runs, background);
-  const memory = each(meter.memory("Pss"), (it, role) => Math.max(0, it - before[role]) / runs);
   for (const box of boxes) await complete(box);
-  const whole = await meter.cpuOf(() => repeat(runs, wholeRun), runs, background);
+  const whole = await meter.cpuOf(() => repeat(runs / 3, wholeRun), runs / 3, background);
 
   const box = await Sandbox.create(OBSERVED);
   const curl = ["curl", "-sf", "-o", "/dev/null", `https://api.invalid/[1-${requests}]`];
@@ -152,7 +152,12 @@ async function figures(lab, site, { version }, sizes) {
     ...rows("CPU of an idle run", run.idle, "ms/s"),
     ...rows("CPU of a whole run", run.whole, "ms"),
     ...rows("CPU of a request", run.request, "ms"),
-    ...rows("evidence", run.evidence, "KiB", KIB),
+    ...rows(
+      "evidence",
+      { "a bare run": run.evidence.bare, "a request": run.evidence.request },
+      "KiB",
+      KIB,
+    ),
     {
       ...{ name: "a cut link to a dead workload", value: loss, unit: "ms" },
       ok: loss <= lab.LEASE_MS + KILL_MS,

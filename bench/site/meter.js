@@ -1,5 +1,7 @@
 // The CPU time and memory of each role of a lab site, from /proc. This process is control.
 import { readdirSync, readFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 
 const TICK_MS = 10;
 /** The router's event loop, without its gateways and the programs that it starts. */
@@ -37,6 +39,12 @@ const bytesOf = (field, pid) =>
   1024 *
   Number(new RegExp(`^${field}: +(\\d+)`, "m").exec(read(`/proc/${pid}/smaps_rollup`))?.[1] ?? 0);
 
+/** This thread's own garbage is the benchmark's, and no cost of control, which has another. */
+function collectGarbage() {
+  setFlagsFromString("--expose-gc");
+  runInNewContext("gc")();
+}
+
 export class Meter {
   #site;
 
@@ -46,6 +54,7 @@ export class Meter {
 
   /** `field` is "Pss", which shares a page among its users, or "Rss", which does not. */
   memory(field) {
+    collectGarbage();
     return each(this.#processes(), (pids) => sum(pids.map((pid) => bytesOf(field, pid))));
   }
 

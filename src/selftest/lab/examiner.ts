@@ -23,6 +23,8 @@ export const CHECKS: Record<Category, (lab: Lab) => Turn[]> = {
 
 /** Most turns spend their time waiting for a lease or a deadline. */
 const AT_ONCE = { container: 6, vm: 4 };
+/** A site's last turns wait the longest, for lost hosts, and would else leave the machine idle. */
+const LANES_FROM_THE_END = 2;
 const BULLETINS = 3;
 
 /** Process 1 of the lab. It is control for nearly every run, and the uplink too. */
@@ -44,12 +46,16 @@ export async function examine(commission: Commission): Promise<void> {
   );
   post({ planned });
 
-  const queue = turns.values();
-  const lane = async (): Promise<void> => {
-    for (const { category, checks, first, anew } of queue) {
+  const lane = async (end: "shift" | "pop"): Promise<void> => {
+    for (let turn; (turn = turns[end]());) {
+      const { category, checks, first, anew } = turn;
       const verdicts = await takeTurn(checks, anew);
       verdicts.forEach((it, at) => post({ index: first + at, finding: { category, ...it } }));
     }
   };
-  await Promise.all(Array.from({ length: AT_ONCE[lab.trial.driver] }, lane));
+  const fromTheEnd = commission.deployment === "site" ? LANES_FROM_THE_END : 0;
+  await Promise.all([
+    ...Array.from({ length: AT_ONCE[lab.trial.driver] }, () => lane("shift")),
+    ...Array.from({ length: fromTheEnd }, () => lane("pop")),
+  ]);
 }
