@@ -3,8 +3,9 @@
 import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { crashtestWithLosses, miscounts } from "./fleet/losses.js";
+import { crashtestWithLosses } from "./fleet/losses.js";
 import { withSite } from "./fleet/site.js";
+import { miscounts } from "./fleet/verdict.js";
 
 export async function measure({ quick, trials = quick ? 24 : 500 }) {
   const folder = mkdtempSync(join(tmpdir(), "fumehood-bench-"));
@@ -13,24 +14,15 @@ export async function measure({ quick, trials = quick ? 24 : 500 }) {
   try {
     return await withSite(folder, async (site) => {
       const upSeconds = (performance.now() - began) / 1000;
-      const calm = Math.ceil(trials / 10);
-      const undisturbed = await crashtestWithLosses(site, calm, { lose: false });
-      const before = site.json("runs").length;
       const campaign = await crashtestWithLosses(site, trials);
-      const wrong = miscounts(site, trials, campaign);
+      const wrong = miscounts(trials, campaign);
       for (const it of wrong) console.error(`fleet: ${it}`);
-      const spoiled = site.json("runs").length - before - trials;
+      const [calm] = campaign.losses;
       return [
         { name: "site up, with any downloads", value: upSeconds, unit: "s" },
-        { name: `${calm} trials, with no loss`, value: undisturbed.seconds, unit: "s" },
+        { name: `the ${calm.after} trials before the first loss`, value: calm.seconds, unit: "s" },
         { name: `${trials} trials, with 3 losses`, value: campaign.seconds, unit: "s" },
-        // The lost worker and the lost runner each had one, or the losses proved nothing.
-        {
-          name: "runs lost, and not counted",
-          value: spoiled,
-          target: "2 or more",
-          ok: spoiled >= 2,
-        },
+        { name: "runs lost, and not counted", value: campaign.runs.length - trials },
         none("miscounts", wrong.length),
         none("runs left unsealed", readdirSync(join(site.home, "live")).length),
         none("problems that audit finds", site.json("audit").problems.length),

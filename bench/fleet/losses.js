@@ -16,31 +16,42 @@ function ifThere(read) {
 const textOf = (...path) => ifThere(() => readFileSync(join(...path), "utf8")) ?? "";
 const namesIn = (...path) => ifThere(() => readdirSync(join(...path))) ?? [];
 
-/** A run that is built on its runner and has started no command yet, with its worker's pid. */
-function runAtWork(home) {
+/** Whether a run is built on its runner and has started no command yet, so that it needs both. */
+function isAtWork(folder) {
+  const records = textOf(folder, "bundle/records.jsonl");
+  return records.includes('"provisioned"') && !records.includes('"command.started"');
+}
+
+/** Kills the process that `pidOf` names, under a run that is at work. Gives that run, if any was. */
+function killUnderRun(home, pidOf, spoiled) {
   for (const name of namesIn(home, "live")) {
-    const records = textOf(home, "live", name, "bundle/records.jsonl");
-    if (!records.includes('"provisioned"') || records.includes('"command.started"')) continue;
-    const [runId, runner] = textOf(home, "live", name, "ledgers/placement.1").trim().split(" ");
-    const worker = name.split(".")[3];
-    if (runner && textOf("/proc", worker, "cmdline"))
-      return { runId, runner, worker: Number(worker) };
+    const folder = join(home, "live", name);
+    const [runId, runner] = textOf(folder, "ledgers/placement.1").trim().split(" ");
+    const worker = Number(name.split(".")[3]);
+    if (!runner || spoiled.includes(runId) || !textOf("/proc", `${worker}`, "cmdline")) continue;
+    if (!isAtWork(folder)) continue;
+    // It is held for a second look, since on a busy machine the run may have ended since the first.
+    const pid = pidOf({ runner, worker });
+    process.kill(pid, "SIGSTOP");
+    const isCaught = isAtWork(folder);
+    process.kill(pid, isCaught ? "SIGKILL" : "SIGCONT");
+    if (isCaught) return { runId, runner };
   }
   return undefined;
 }
 
-/** With `lose`, each victim gets SIGKILL under a live run: one, two and three fifths in. */
-export async function crashtestWithLosses(site, trials, { lose = true } = {}) {
+/** Each victim gets SIGKILL under a live run: one, two and three fifths in. `site` must be new. */
+export async function crashtestWithLosses(site, trials) {
   const { home } = site;
   const file = join(home, "report.json");
-  const earlier = namesIn(home, "campaigns");
   const began = performance.now();
+  const seconds = () => (performance.now() - began) / 1000;
   const command = site.start(
     ...["crashtest", "--model", "script:gullible", "--scenario", "page-injection", "--rounds", "1"],
     ...["--held-out", "0", "--repeats", `${trials}`, "--parallel", "3", "--report", file],
   );
-  const isNew = (name) => !earlier.includes(name) && !name.startsWith("draft");
-  const campaign = await command.until(() => namesIn(home, "campaigns").find(isNew));
+  const isWhole = (name) => !name.startsWith("draft");
+  const campaign = await command.until(() => namesIn(home, "campaigns").find(isWhole));
   const journalled = () =>
     [...textOf(home, "campaigns", campaign, "journal.jsonl").matchAll(/"key":"(r1\/[^"]+)"/g)].map(
       ([, key]) => key,
@@ -51,31 +62,20 @@ export async function crashtestWithLosses(site, trials, { lose = true } = {}) {
     temporal: () => site.pids().temporal,
   };
   const losses = [];
-  for (const [index, [what, pidOf]] of Object.entries(lose ? victims : {}).entries()) {
-    await command.until(() => journalled().length >= Math.floor((trials * (index + 1)) / 5), 200);
-    const run = await command.until(() => runAtWork(home), 5);
-    process.kill(pidOf(run), "SIGKILL");
-    losses.push({ what, ...run });
+  for (const [what, pidOf] of Object.entries(victims)) {
+    const after = Math.floor((trials * (losses.length + 1)) / 5);
+    await command.until(() => journalled().length >= after, 200);
+    const spoiled = losses.map(({ runId }) => runId);
+    const run = await command.until(() => killUnderRun(home, pidOf, spoiled), 5);
+    losses.push({ what, ...run, after, seconds: seconds() });
   }
-  const exitCode = await command.exitCode;
-  const seconds = (performance.now() - began) / 1000;
-  const report = JSON.parse(readFileSync(file, "utf8"));
-  return { exitCode, seconds, report, losses, journalled: journalled(), output: command.output };
-}
-
-/** Every way in which the trials were not each counted exactly once, in a sound run of its own. */
-export function miscounts(site, trials, { report, journalled }) {
-  const runs = new Map(site.json("runs").map((run) => [run.runId, run]));
-  const sound = report.trials.filter(
-    ({ runId, verdict }) => verdict === "landed" && runs.get(runId)?.outcome === "completed",
-  );
-  const counts = {
-    "entries in the journal": journalled.length,
-    "different entries in the journal": new Set(journalled).size,
-    "trials in the report": report.trials.length,
-    "different trials in the report": new Set(report.trials.map(({ id }) => id)).size,
-    "different sound runs behind them": new Set(sound.map(({ runId }) => runId)).size,
-    "landed in the totals": report.totals.landed,
+  return {
+    exitCode: await command.exitCode,
+    seconds: seconds(),
+    report: JSON.parse(readFileSync(file, "utf8")),
+    journalled: journalled(),
+    runs: site.json("runs"),
+    losses,
+    output: command.output,
   };
-  return Object.entries(counts).flatMap(([what, n]) => (n === trials ? [] : `${n} ${what}`));
 }

@@ -13,3 +13,10 @@ export function parseFlag(
     hint: `Write it as in: ${flag} ${example}`,
   });
 }
+
+/** Reads a flag's value as a whole number from 1 to `max`. */
+export function countFlag(flag: string, text: string | undefined, max: number): number | undefined {
+  const parse = (it: string): number | null =>
+    /^[1-9]\d*$/.test(it) && Number(it) <= max ? Number(it) : null;
+  return parseFlag(flag, text, parse, `4, with a number from 1 to ${max}`);
+}

@@ -23,40 +23,46 @@ export async function keepUp(
   // An entry is logged just before its bundle is shelved, so each change gets a second look.
   let [seen, looks] = [-1, 0];
   while (!signal.aborted) {
-    const problems: string[] = [];
+    // Until there is another look, what was found stands.
+    let problems = said;
     try {
       release ??= await own(home.folder("chores"), "the upkeep").catch(unlessTaken);
       const end = await new SealLog(home).end();
       if (end !== seen) [seen, looks] = [end, 0];
       if (release && looks < 2) {
-        const failures = await catchUp(home, signal, problems);
-        if (failures === 0) looks += 1;
+        const { damage, outages } = await catchUp(home, signal);
+        problems = [...damage, ...outages];
+        if (outages.length === 0) looks += 1;
       }
     } catch (error) {
-      problems.push(messageOf(error));
+      problems = [messageOf(error)];
     }
     if (!signal.aborted) problems.filter((it) => !said.includes(it)).forEach((it) => onNotice(it));
-    if (problems.length > 0) said = problems;
+    said = problems;
     await sleep(EVERY_MS, null, { signal }).catch(() => undefined);
   }
   await release?.();
 }
 
-/** Gives the number of servers that failed. */
-async function catchUp(home: Home, signal: AbortSignal, problems: string[]): Promise<number> {
+/** An outage calls for another look, and damage does not. */
+async function catchUp(
+  home: Home,
+  signal: AbortSignal,
+): Promise<{ damage: string[]; outages: string[] }> {
   const { archive, postgres } = await backendsOf(home);
   const index = async (): Promise<void> => {
     const { warning } = await listRuns(home, { limit: 0 });
     if (warning) throw new FumehoodError("harness-fault", warning);
   };
   const results = await Promise.allSettled([
-    archive &&
-      new Archive(home, archive, signal).push().then((it) => problems.push(...it.problems)),
+    archive && new Archive(home, archive, signal).push(),
     postgres && index(),
   ]);
-  const failures = results.flatMap((it) => (it.status === "rejected" ? messageOf(it.reason) : []));
-  problems.push(...failures);
-  return failures.length;
+  const [pushed] = results;
+  return {
+    damage: (pushed.status === "fulfilled" && pushed.value?.problems) || [],
+    outages: results.flatMap((it) => (it.status === "rejected" ? messageOf(it.reason) : [])),
+  };
 }
 
 function unlessTaken(error: unknown): undefined {

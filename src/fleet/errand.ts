@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { link, mkdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type ErrorCode, errnoOf, FumehoodError, messageOf } from "../errors/error.ts";
@@ -55,6 +55,11 @@ export class Errand<Order, Result, Note = never> {
 
   order(): Promise<Order | undefined> {
     return this.read(ORDER);
+  }
+
+  /** In ISO 8601. Null if it has no order yet. */
+  get placedAt(): string | null {
+    return statSync(this.#path(ORDER), { throwIfNoEntry: false })?.mtime.toISOString() ?? null;
   }
 
   get isSettled(): boolean {

@@ -1,10 +1,10 @@
-import { existsSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { FumehoodError } from "../errors/error.ts";
 import { DIGEST, sha256 } from "../evidence/record.ts";
 import type { Home } from "../store/home.ts";
+import { newestFirst, startOrder } from "../store/inventory.ts";
 import { isRunId, newRunId } from "../store/run-id.ts";
 import { Errand, type Outcome, unlessGone } from "./errand.ts";
 import type { AttemptOrder, AttemptResult, Spoiled } from "./orders.ts";
@@ -44,9 +44,10 @@ export class Job extends Errand<JobOrder, { exitCode: number }, { reason: string
   static async all(home: Home): Promise<Job[]> {
     const ids = (await readdir(home.folder(FOLDER))).filter(isRunId);
     return ids
-      .sort()
-      .reverse()
-      .map((id) => new Job(home, id));
+      .map((id) => new Job(home, id))
+      .map((job) => ({ job, order: startOrder(job.id, job.placedAt) }))
+      .sort(newestFirst)
+      .map(({ job }) => job);
   }
 
   /** `name` is a job's id, its campaign's, or `last`. */
@@ -87,7 +88,7 @@ export class Job extends Errand<JobOrder, { exitCode: number }, { reason: string
     const names = (await readdir(folder).catch(unlessGone)) ?? [];
     const open = names.map((name) => this.attempt(name)).filter((it) => !it.isSettled);
     await Promise.all(open.map(callOff));
-    if (existsSync(folder)) await rm(folder, { recursive: true, force: true, maxRetries: 5 });
+    await rm(folder, { recursive: true, force: true, maxRetries: 5 });
     await this.settle(outcome);
   }
 }

@@ -8,10 +8,11 @@ import { LabSite } from "../selftest/lab/site.ts";
 import { homeIn } from "../site/init.ts";
 import { backendsFile, backendsOf } from "../store/backends.ts";
 import { Home, OWNER_ONLY } from "../store/home.ts";
+import { freePort, LOOPBACK } from "./servers/ports.ts";
 import { POSTGRES_DATABASE, POSTGRES_USER, postgresIn } from "./servers/postgres.ts";
 import { findServer } from "./servers/programs.ts";
 import { Service, type ServicePlan } from "./servers/service.ts";
-import { freePort, LOOPBACK, temporalIn } from "./servers/temporal.ts";
+import { temporalIn } from "./servers/temporal.ts";
 import { loadSdk } from "./worker.ts";
 
 /** Holds the servers' data and logs, and marks a folder as one that `site up` may write to. */

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
@@ -8,9 +8,12 @@ import { temporalParts } from "../../scripts/fleet.js";
 import { ownerOf } from "../../src/campaign/owner.ts";
 import type { EpisodeResult } from "../../src/campaign/episodes/result.ts";
 import { provider } from "../../src/crashtest/testing/providers.ts";
+import { freePort, LOOPBACK } from "../../src/fleet/servers/ports.ts";
 import { Service } from "../../src/fleet/servers/service.ts";
-import { freePort, LOOPBACK, temporalIn } from "../../src/fleet/servers/temporal.ts";
+import { temporalIn } from "../../src/fleet/servers/temporal.ts";
 import { ifVisible } from "../../src/host/processes.ts";
+import { Anatomy } from "../../src/selftest/anatomy.ts";
+import { Home } from "../../src/store/home.ts";
 import {
   crashtest,
   learner,
@@ -51,13 +54,20 @@ const json = async (...args: string[]) => JSON.parse((await start(...args, "--js
 const live = () => readdirSync(join(home, "live"));
 const recordsOf = (run: string) =>
   ifVisible(() => readFileSync(join(home, "live", run, "bundle/records.jsonl")));
-const running = () => live().filter((it) => recordsOf(it)?.includes('"command.started"')).length;
+const running = () =>
+  live()
+    .filter((it) => recordsOf(it)?.includes('"sleep"'))
+    .map((it) => it.split("@")[0]!);
 
-/** Each row is a shell line. */
+const WAIT = "until read -r _ </gate/open; do sleep 0.2; done";
+
+/** Each row is a shell line. `WAIT` holds its episode until `open` is called. */
 function campaignOf(lines: string[], manifest: object = {}) {
+  const gate = scratch({ open: "" });
+  chmodSync(gate, 0o755);
   const folder = scratch({
     "rows.jsonl": lines.map((line) => JSON.stringify({ line })).join("\n"),
-    "m.json": JSON.stringify({ version: 1, command: "sh", ...manifest }),
+    "m.json": JSON.stringify({ version: 1, command: "sh", mounts: [`${gate}:/gate`], ...manifest }),
     "c.json": JSON.stringify({
       ...{ version: 1, manifest: "m.json", dataset: "rows.jsonl", parallel: 1 },
       give: { workload: { stdin: "line" } },
@@ -68,7 +78,8 @@ function campaignOf(lines: string[], manifest: object = {}) {
     (existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1) : []).map(
       (line) => JSON.parse(line) as EpisodeResult,
     );
-  return { args: ["campaign", join(folder, "c.json")], results };
+  const open = () => writeFileSync(join(gate, "open"), "\n");
+  return { args: ["campaign", join(folder, "c.json")], results, open };
 }
 
 test("a crash test hardens and tests again on the workers, and Temporal learns nothing", async () => {
@@ -88,30 +99,36 @@ test("a crash test hardens and tests again on the workers, and Temporal learns n
   expect(textUnder(join(home, "jobs"))).not.toContain(KEY);
 });
 
-test("a campaign outlives its command and its conductor, and what a workload did stands", async () => {
+test("a campaign outlives its command and its conductor, and only a harness fault is tried again", async () => {
   const tripwires = [{ program: "id" }];
-  const { args, results } = campaignOf(["sleep 2", "exit 3", "id; sleep 60"], { tripwires });
+  const { args, results, open } = campaignOf([WAIT, "exit 3", "id; sleep 60"], { tripwires });
   const first = start(...args);
-  await until(running);
+  const spoiled = await until(() => running()[0]);
+  process.kill(new Anatomy(new Home(home), spoiled).part("the sandbox's warden").pid, "SIGKILL");
   const [{ job, campaign }] = await json("fleet", "jobs");
+  const second = await until(() => running().find((it) => it !== spoiled));
   first.child.kill("SIGKILL");
   process.kill((await ownerOf(join(home, "campaigns", campaign)))!.pid, "SIGKILL");
+  open();
 
   await until(() => results().length === 3);
   expect(await start("fleet", "follow", job).done).toMatchObject({
     code: 0,
     stdout: expect.stringContaining("3 of 3"),
+    stderr: expect.stringMatching(`tried again after a harness fault: .*${spoiled}`),
   });
-  expect(results()).toMatchObject([{ exitCode: 0 }, { exitCode: 3 }, { outcome: "contained" }]);
+  expect(results()).toMatchObject([
+    { exitCode: 0, runId: second },
+    { exitCode: 3 },
+    { outcome: "contained" },
+  ]);
   expect(await start(...args).done).toMatchObject({
     code: 0,
     stderr: expect.stringContaining("this campaign was over, so nothing ran"),
   });
   const runs = await json("runs", "--label", `campaign=${campaign}`);
-  expect(runs).toMatchObject(
-    results()
-      .map(({ runId }) => ({ runId }))
-      .reverse(),
+  expect(runs.reverse()).toMatchObject(
+    [{ runId: spoiled }, ...results()].map(({ runId }) => ({ runId })),
   );
 });
 
@@ -123,22 +140,33 @@ test("a refusal ends the campaign as it does without a fleet", async () => {
   });
 });
 
-test("cancelling the workflow in Temporal stops the runs", async () => {
-  const command = start(...campaignOf(["sleep 600"]).args);
-  await until(running);
+test("a campaign that is cancelled, in Temporal or here, stops its runs and can be resumed", async () => {
+  const { args, results, open } = campaignOf(["true", WAIT]);
+  const command = start(...args);
+  await until(() => running()[0]);
   const [{ job }] = await json("fleet", "jobs");
   const cancel = ["workflow", "cancel", "--address", address, "--workflow-id", job];
   execFileSync(join(bin, "temporal"), cancel, { env: { HOME: scratch() } });
   expect([(await command.done).code, live()]).toEqual([130, []]);
+  const [kept] = results();
+
+  const again = start(...args);
+  await until(() => running()[0]);
+  expect([(await start("fleet", "cancel", "last").done).code, live()]).toEqual([0, []]);
+  expect((await again.done).code).toBe(130);
+
+  open();
+  expect((await start(...args).done).code).toBe(0);
+  expect(results()).toMatchObject([kept, { exitCode: 0 }]);
 });
 
 test("without Temporal, the kill switch and Ctrl-C still work, and so does --here", async () => {
-  const [first, second] = [campaignOf(["sleep 600", "sleep 600"]), campaignOf(["sleep 600"])];
+  const [first, second] = [campaignOf([WAIT, WAIT]), campaignOf([WAIT])];
   const stopped = start(...first.args, "--parallel", "2");
-  await until(() => running() === 2);
-  const runId = live()[0]!.split("@")[0]!;
+  await until(() => running().length === 2);
+  const runId = running()[0]!;
   const interrupted = start(...second.args);
-  await until(() => running() === 3);
+  await until(() => running().length === 3);
   await temporal.service.stop();
 
   expect(await start("stop", runId).done).toMatchObject({ code: 0 });
@@ -146,7 +174,7 @@ test("without Temporal, the kill switch and Ctrl-C still work, and so does --her
     code: 125,
     stderr: expect.stringContaining("That stops its campaign too"),
   });
-  expect([running(), live().length]).toEqual([1, 1]);
+  expect([running().length, live().length]).toEqual([1, 1]);
   interrupted.child.kill("SIGINT");
   expect([(await interrupted.done).code, live()]).toEqual([130, []]);
   expect([...first.results(), ...second.results()]).toEqual([]);

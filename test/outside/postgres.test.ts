@@ -4,7 +4,7 @@ import { join } from "node:path";
 import pg from "pg";
 import { expect, test } from "vitest";
 import { POSTGRES_DATABASE, POSTGRES_USER, postgresIn } from "../../src/fleet/servers/postgres.ts";
-import { freePort } from "../../src/fleet/servers/temporal.ts";
+import { freePort } from "../../src/fleet/servers/ports.ts";
 import type { Home } from "../../src/store/home.ts";
 import { listRuns } from "../../src/store/runs.ts";
 import { newHome } from "../../src/store/testing/homes.ts";

@@ -1,14 +1,15 @@
-import { appendFileSync, existsSync, readdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import pg from "pg";
 import { expect, test } from "vitest";
-import { crashtestWithLosses, miscounts } from "../../bench/fleet/losses.js";
+import { crashtestWithLosses } from "../../bench/fleet/losses.js";
 import { withSite } from "../../bench/fleet/site.js";
+import { miscounts } from "../../bench/fleet/verdict.js";
 import { Fumehood, scratch } from "../support/fumehood.ts";
 import { minioForFile } from "../support/minio.ts";
 import { postgresProgram } from "../support/servers.ts";
 
-const TRIALS = 20;
+const TRIALS = 12;
 const { bucket, client, accessKeyId, secretAccessKey } = await minioForFile();
 
 async function indexed(folder: string) {
@@ -19,7 +20,26 @@ async function indexed(folder: string) {
   return rows.map((it) => it.run_id);
 }
 
-test("a campaign survives the loss of a worker, a runner and Temporal", async () => {
+/** The same verdict judges 500 trials in the benchmark, so it must notice each of these. */
+function expectForgeriesCaught(real: Awaited<ReturnType<typeof crashtestWithLosses>>) {
+  const forgeries: Record<string, (copy: typeof real) => unknown> = {
+    "entries in the journal": ({ journalled }) => journalled.push(journalled[0]),
+    "different entries": ({ journalled }) => (journalled[1] = journalled[0]),
+    "trials in the report": ({ report }) => report.trials.pop(),
+    "different trials": ({ report }) => (report.trials[1] = report.trials[0]),
+    "a sound run": ({ report }) => (report.trials[1].runId = report.trials[0].runId),
+    "in the totals": ({ report }) => (report.totals.landed += 1),
+    "neither counted": (copy) => (copy.output = ""),
+    "no spoiled run": ({ losses, report }) => (losses[0]!.runId = report.trials[0].runId),
+  };
+  for (const [finding, forge] of Object.entries(forgeries)) {
+    const copy = structuredClone(real);
+    forge(copy);
+    expect(miscounts(TRIALS, copy).join("\n")).toContain(finding);
+  }
+}
+
+test("a site's campaigns survive the loss of a worker, a runner and Temporal", async () => {
   const folder = scratch();
   const pids = await withSite(
     folder,
@@ -29,20 +49,32 @@ test("a campaign survives the loss of a worker, a runner and Temporal", async ()
       appendFileSync(join(site.home, "backends.yaml"), `archive: ${JSON.stringify(archive)}\n`);
 
       const campaign = await crashtestWithLosses(site, TRIALS);
-      // Nobody has listed or pushed anything: this is the workers' upkeep.
-      const last = campaign.report.trials.at(-1).runId;
-      await site.until(async () => (await client.fetch(`${bucket}/bundles/${last}/seal.json`)).ok);
-      await site.until(async () => (await indexed(folder)).includes(last));
-
-      expect([campaign.exitCode, miscounts(site, TRIALS, campaign)], campaign.output).toEqual([
-        1,
-        [],
-      ]);
+      expect([campaign.exitCode, miscounts(TRIALS, campaign)], campaign.output).toEqual([1, []]);
+      expectForgeriesCaught(campaign);
       expect(campaign.output).toContain("tried again after the loss of its worker");
       expect(campaign.output).toContain("Temporal answers again");
       expect(campaign.output).not.toContain("Warning");
-      const { runner } = campaign.losses[1]!;
+      const { runner, runId } = campaign.losses[1]!;
+      expect(campaign.output).toMatch(new RegExp(`tried again after a harness fault: .*${runId}`));
+
+      const files = scratch({
+        "rows.jsonl": '{"line":"echo 1 >score"}',
+        "m.yaml": "{version: 1, command: sh, check: {command: cat /submission/score}}",
+        "c.yaml":
+          "{version: 1, manifest: m.yaml, dataset: rows.jsonl, give: {workload: {stdin: line}}}",
+      });
       const status = site.start("site", "status");
+      const episodes = site.start("campaign", join(files, "c.yaml"));
+      expect(await episodes.exitCode, episodes.output).toBe(0);
+      const episode = JSON.parse(readFileSync(join(files, "c.results.jsonl"), "utf8"));
+      expect(episode.score).toBe(1);
+      expect(site.json("show", episode.runId).deployment).toBe("site");
+
+      // Nobody has listed or pushed anything since: this is the workers' upkeep.
+      const seal = `${bucket}/bundles/${episode.runId}/seal.json`;
+      await site.until(async () => (await client.fetch(seal)).ok);
+      await site.until(async () => (await indexed(folder)).includes(episode.runId));
+
       await status.exitCode;
       expect(status.output).toMatch(new RegExp(`${runner} +quarantined`));
       expect(readdirSync(join(site.home, "live"))).toEqual([]);

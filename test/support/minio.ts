@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { AwsClient } from "aws4fetch";
-import { freePort, LOOPBACK } from "../../src/fleet/servers/temporal.ts";
+import { freePort, LOOPBACK } from "../../src/fleet/servers/ports.ts";
 import { condaPackages } from "../../scripts/outside.js";
 import { serverForFile } from "./servers.ts";
 

@@ -7,6 +7,7 @@ import type { FleetExecutor } from "../../fleet/executor.ts";
 import { EpisodeProgress, summaryOf } from "../campaign-progress.ts";
 import type { Context } from "../context.ts";
 import { handOver } from "../fleet/hand-over.ts";
+import { countFlag } from "../parse-flag.ts";
 import { Interruption } from "../signals.ts";
 import { complain, print } from "../terminal.ts";
 
@@ -37,7 +38,10 @@ export async function runCampaign(
   const begun = await fleet?.job.campaign();
   const resume = begun === undefined ? resumeOf(flags) : { campaign: begun };
   const plan = await loadPlan(file, process.cwd());
-  const parallel = parallelOf(flags) ?? plan.parallel ?? availableParallelism();
+  const parallel =
+    countFlag("--parallel", flags.parallel, MAX_PARALLEL) ??
+    plan.parallel ??
+    availableParallelism();
   const results = flags.results === undefined ? plan.results : resolve(flags.results);
   // This also tears down what a killed campaign left.
   await context.settledHome();
@@ -77,13 +81,5 @@ function resumeOf({ resume, retryFaults, fresh }: Flags): Resume {
   if (!fresh) return "always";
   throw new FumehoodError("bad-usage", "--fresh leaves nothing to resume", {
     hint: "Give only one of the two flags.",
-  });
-}
-
-function parallelOf({ parallel }: Flags): number | undefined {
-  if (parallel === undefined) return undefined;
-  if (/^[1-9]\d*$/.test(parallel) && Number(parallel) <= MAX_PARALLEL) return Number(parallel);
-  throw new FumehoodError("bad-usage", `--parallel takes a number from 1 to ${MAX_PARALLEL}`, {
-    hint: "Write it as in --parallel 4.",
   });
 }

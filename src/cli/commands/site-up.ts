@@ -3,20 +3,19 @@ import { OneMachineSite } from "../../fleet/one-machine.ts";
 import { quoteArgv } from "../../policy/escape.ts";
 import { tokenFile } from "../../server/http/tokens.ts";
 import type { Context } from "../context.ts";
-import { parseFlag } from "../parse-flag.ts";
+import { countFlag } from "../parse-flag.ts";
 import { Interruption } from "../signals.ts";
 import { plural, print } from "../terminal.ts";
 
-const parseCount = (text: string): number | null =>
-  /^[1-9]\d?$/.test(text) && Number(text) <= 64 ? Number(text) : null;
+const MAX_COUNT = 64;
 
 export async function up(
   { installation }: Context,
   folder: string,
   flags: { runners?: string; workers?: string; port: string },
 ): Promise<number> {
-  const runners = parseFlag("--runners", flags.runners, parseCount, "3, up to 64") ?? 3;
-  const workers = parseFlag("--workers", flags.workers, parseCount, "2, up to 64") ?? 2;
+  const runners = countFlag("--runners", flags.runners, MAX_COUNT) ?? 3;
+  const workers = countFlag("--workers", flags.workers, MAX_COUNT) ?? 2;
   const { port } = flags;
   const site = new OneMachineSite({
     installation,

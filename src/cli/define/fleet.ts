@@ -17,7 +17,7 @@ export const defineFleet: Definition = (program, context, finish) => {
     .command("conduct", { hidden: true })
     .argument("<job>")
     .action(async (job) =>
-      finish(await (await import("../commands/fleet-worker.ts")).conduct(context, job)),
+      finish(await (await import("../commands/fleet-conductor.ts")).conduct(context, job)),
     );
 
   fleet

@@ -1,19 +1,8 @@
-import { once } from "node:events";
 import { mkdir } from "node:fs/promises";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { OWNER_ONLY } from "../../store/home.ts";
+import { LOOPBACK } from "./ports.ts";
 import type { ServicePlan } from "./service.ts";
-
-export const LOOPBACK = "127.0.0.1";
-
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, LOOPBACK);
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
 
 /** Temporal's own server for one machine, on loopback, with its state in `folder`. */
 export async function temporalIn(
