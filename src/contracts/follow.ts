@@ -1,14 +1,18 @@
 import { demand, isData } from "./runner-usage.ts";
-import type { CommandExit, OutputStream, Workload } from "./runner.ts";
+import type { CommandEvent, CommandExit, OutputStream, Workload } from "./runner.ts";
 
-/** Reads a command's events to its exit. The command waits for `onOutput`, so nothing piles up. */
+/**
+ * Reads a command's events to its exit, after any that were `read` already. The command waits for
+ * `onOutput`, so nothing piles up.
+ */
 export async function followCommand(
   workload: Pick<Workload, "readCommand">,
   command: number,
   onOutput: (stream: OutputStream, bytes: Uint8Array) => void | Promise<void>,
+  read: CommandEvent[] = [],
 ): Promise<CommandExit> {
-  for (let seen = 0; ;) {
-    for (const event of await workload.readCommand(command, seen)) {
+  for (let seen = 0, events = read; ; events = await workload.readCommand(command, seen)) {
+    for (const event of events) {
       if (event.type === "exit") return event.exit;
       await onOutput(event.stream, event.bytes);
       seen += 1;

@@ -1,8 +1,10 @@
 import { CommandInput, followCommand } from "../contracts/follow.ts";
 import {
+  type CommandEvent,
   type CommandExit,
   DEFAULT_TERMINAL,
   MAIN_COMMAND,
+  type OutputStream,
   type TerminalSize,
 } from "../contracts/runner.ts";
 import { demand, isData } from "../contracts/runner-usage.ts";
@@ -48,27 +50,29 @@ export class CommandHandle {
   readonly #session: Session;
   readonly #id: number;
   readonly #input: CommandInput;
-  readonly #started: Promise<void>;
+  readonly #launched: Promise<CommandEvent[]>;
   readonly #result: Promise<CommandResult>;
 
   /** @internal */
   constructor(session: Session, id: number, argv: string[], options: CommandOptions) {
-    const { cwd, env, timeoutMs, tty, signal } = options;
+    const { cwd, env, timeoutMs, tty, signal, stdin, background } = options;
     signal?.throwIfAborted();
     const terminal = tty === true ? DEFAULT_TERMINAL : tty || undefined;
     this.#session = session;
     this.#id = id;
     this.#input = new CommandInput(session, id);
-    // Calls arrive in order, so none of these waits for the one before it.
-    this.#started = session.startCommand({ command: id, argv, cwd, env, timeoutMs, terminal });
+    this.#launched = session.launchCommand(
+      { command: id, argv, cwd, env, timeoutMs, terminal },
+      { closeInput: stdin === undefined && !tty, read: !background },
+    );
     this.#result = this.#follow(options);
     // Whoever waits gets the failure. A background command that nobody waits for harms nobody.
     this.#result.catch(() => undefined);
   }
 
   /** @internal */
-  get started(): Promise<void> {
-    return this.#started;
+  get started(): Promise<unknown> {
+    return this.#launched;
   }
 
   wait(): Promise<CommandResult> {
@@ -114,12 +118,12 @@ export class CommandHandle {
     const onAbort = (): void => abandon(signal?.reason);
     signal?.addEventListener("abort", onAbort);
     this.#feed(options).catch(abandon);
-    const exiting = followCommand(this.#session, this.#id, async (stream, bytes) => {
+    const onOutput = async (stream: OutputStream, bytes: Uint8Array): Promise<void> => {
       if (!failure) await streams[stream].add(bytes).catch(abandon);
-    });
+    };
 
     try {
-      const [, exit] = await Promise.all([this.#started, exiting]);
+      const exit = await followCommand(this.#session, this.#id, onOutput, await this.#launched);
       if (failure) throw failure.error;
       const outOfTime = exit.sandboxStopped && (await this.#session.whyStopped()) === "timeout";
       const [stdout, stderr] = [await streams.stdout.end(), await streams.stderr.end()];
@@ -137,10 +141,8 @@ export class CommandHandle {
     }
   }
 
-  async #feed({ stdin, tty }: CommandOptions): Promise<void> {
-    if (stdin === true || (stdin === undefined && tty)) return;
-    if (stdin === undefined) return this.#input.close();
-
+  async #feed({ stdin }: CommandOptions): Promise<void> {
+    if (stdin === true || stdin === undefined) return;
     return this.#input.pour(isData(stdin) ? [stdin] : stdin);
   }
 }

@@ -1,6 +1,7 @@
 // The control thread. It supervises every sandbox of one program, off that program's event loop,
 // so that a caller who blocks its own loop does not lose its leases.
 import { parentPort } from "node:worker_threads";
+import { CommandInput } from "../contracts/follow.ts";
 import type { Workload } from "../contracts/runner.ts";
 import { setupFailed } from "../control/lifecycle.ts";
 import { Run } from "../control/run.ts";
@@ -60,6 +61,19 @@ async function whyStopped(run: Run): ReturnType<Session["whyStopped"]> {
   return ending.outcome === "timeout" ? "timeout" : "stopped";
 }
 
+async function launchCommand(
+  workload: Workload,
+  ...[request, { closeInput, read }]: Parameters<Session["launchCommand"]>
+): ReturnType<Session["launchCommand"]> {
+  // Calls arrive in order, so none of these waits for the one before it.
+  const [, , events] = await Promise.all([
+    workload.startCommand(request),
+    closeInput ? new CommandInput(workload, request.command).close() : undefined,
+    read ? workload.readCommand(request.command, 0) : [],
+  ]);
+  return events;
+}
+
 function serve({ session, service, method, args }: Call): unknown {
   if (method === "open") return open(session, ...(args as Parameters<Session["open"]>));
   if (method === "forget") return sessions.delete(session);
@@ -72,6 +86,9 @@ function serve({ session, service, method, args }: Call): unknown {
   if (method === "stop" && held) return held.run.stop(String(args[0]));
   const workload = service ? held?.run.services.get(service)?.workload : held?.workload;
   if (!workload) throw new FumehoodError("not-running", "the sandbox is closed");
+  if (method === "launchCommand") {
+    return launchCommand(workload, ...(args as Parameters<Session["launchCommand"]>));
+  }
   const call = workload[method as keyof Workload] as (...given: unknown[]) => unknown;
   return call.apply(workload, args);
 }

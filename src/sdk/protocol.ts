@@ -1,4 +1,4 @@
-import type { Workload } from "../contracts/runner.ts";
+import type { CommandEvent, CommandRequest, Workload } from "../contracts/runner.ts";
 import type { ErrorCode } from "../errors/error.ts";
 import type { Report } from "../evidence/report.ts";
 
@@ -14,11 +14,19 @@ export interface Started extends Opened {
   services: [name: string, lastCommand: number][];
 }
 
+export interface Launch {
+  closeInput: boolean;
+  /** Whether to wait for the command's first events. Otherwise there are none. */
+  read: boolean;
+}
+
 /** What the SDK asks of the control thread for one sandbox. */
 export interface Session extends Workload {
   open(manifest: unknown, options: { home: string; cwd: string; spare: boolean }): Promise<Opened>;
   /** Rejects with the reason if the run ends before it has a sandbox. */
   started(): Promise<Started["services"]>;
+  /** All that a short command needs, in one crossing between the threads. */
+  launchCommand(request: CommandRequest, launch: Launch): Promise<CommandEvent[]>;
   /** After the sandbox has stopped: says why, and rejects if a control failed. */
   whyStopped(): Promise<"timeout" | "stopped">;
   /** For a spare: false if it can no longer be used. */

@@ -97,7 +97,7 @@ export class Cgroup {
 
   /** How many processes the kernel has killed for want of memory. */
   get kills(): number {
-    const events = ifVisible(() => readFileSync(this.#events, "latin1"));
+    const events = ifVisible(() => readFileSync(this.#events, "utf8"));
     return Number(/^oom_kill (\d+)$/m.exec(events ?? "")?.[1] ?? 0);
   }
 }

@@ -8,26 +8,26 @@ const MAX_GENERATIONS = 32;
 type ReadStatus = (hostPid: string) => string | undefined;
 
 function readStatus(hostPid: string): string | undefined {
-  return ifVisible(() => readFileSync(`/proc/${hostPid}/status`, "latin1"));
+  return ifVisible(() => readFileSync(`/proc/${hostPid}/status`, "utf8"));
 }
 
 /**
  * The last number on a line. The first line is a name that the workload chose, in which the kernel
  * escapes a newline but not a carriage return, so a pattern's own idea of a line will not do.
  */
-function lastNumber(status: string, key: string): string | undefined {
-  return new RegExp(String.raw`\n${key}:(?:\t(\d+))+\n`).exec(status)?.[1];
-}
+const lastNumberOf = (key: string): RegExp => new RegExp(String.raw`\n${key}:(?:\t(\d+))+\n`);
+const PID_INSIDE = lastNumberOf("NStgid");
+const PARENT = lastNumberOf("PPid");
 
 /** The pids that a process and those above it have inside the sandbox, without process 1. */
 function lineage(hostPid: string, read: ReadStatus): number[] {
   const pids: number[] = [];
   for (let next: string | undefined = hostPid; next && pids.length < MAX_GENERATIONS;) {
     const status: string = read(next) ?? "";
-    const pid = Number(lastNumber(status, "NStgid") ?? 1);
+    const pid = Number(PID_INSIDE.exec(status)?.[1] ?? 1);
     if (pid === 1) break;
     pids.push(pid);
-    next = lastNumber(status, "PPid");
+    next = PARENT.exec(status)?.[1];
   }
   return pids;
 }
