@@ -79,6 +79,8 @@ export interface Workload {
   readFile(path: string, maxBytes: number): Promise<Uint8Array>;
   writeFile(path: string, bytes: Uint8Array): Promise<void>;
   listDirectory(path: string): Promise<DirectoryEntry[]>;
+  /** For a driver that lets records gather: resolves when those that it has made are durable. */
+  flush?(): Promise<void>;
 }
 
 export interface Dial {

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { build } from "esbuild";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Producer, type Batch } from "./producer.ts";
 import { sha256 } from "./record.ts";
 import { flow, heldProducer, MiB, RUN } from "./testing/bundles.ts";
@@ -18,6 +18,31 @@ function slowProducer() {
 function recordBlob(producer: Producer, bytes: Buffer) {
   producer.record("network.flow", flow(1, { payload: producer.payload(bytes, bytes.length) }));
 }
+
+test("what is gathered goes as one batch when its time is up, or when it is flushed", async () => {
+  const { producer, calls } = slowProducer();
+  await nextTurn();
+  calls[0]!.resolve();
+  await nextTurn();
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  for (const number of [1, 2]) {
+    producer.gather(10);
+    producer.record("network.flow", flow(number));
+    await nextTurn();
+    expect(calls).toHaveLength(1);
+    vi.advanceTimersByTime(5);
+  }
+  await nextTurn();
+  expect(typesOf(calls[1]!.batch)).toEqual(["network.flow", "network.flow", "producer.checkpoint"]);
+  calls[1]!.resolve();
+
+  producer.gather(10);
+  producer.record("network.flow", flow(3));
+  void producer.flush();
+  await nextTurn();
+  expect(calls).toHaveLength(3);
+});
 
 test("sends without being asked, and groups what gathers while the sink is busy", async () => {
   const { producer, calls } = slowProducer();

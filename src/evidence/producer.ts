@@ -36,6 +36,7 @@ export class Producer {
   #sendPlanned = false;
   /** To spell a time takes longer than to encode a record, and many share a millisecond. */
   #clock = { ms: NaN, text: "" };
+  #gathering = false;
   #failure: Error | undefined;
   #closed: Promise<void> | undefined;
 
@@ -104,6 +105,16 @@ export class Producer {
       : { size, cut, base64: bytes.toString("base64") };
   }
 
+  /** Lets the records of the next `ms` share a batch, unless one is flushed. It is never extended. */
+  gather(ms: number): void {
+    if (this.#gathering) return;
+    this.#gathering = true;
+    setTimeout(() => {
+      this.#gathering = false;
+      this.#planSend();
+    }, ms);
+  }
+
   /** Resolves when everything recorded so far is durable. */
   async flush(): Promise<void> {
     if (this.#failure) throw this.#failure;
@@ -159,7 +170,7 @@ export class Producer {
 
   /** Records gather until the end of this turn, or for as long as the sink is busy. */
   #planSend(): void {
-    if (this.#sendPlanned || this.#batch.lines.length === 0) return;
+    if (this.#sendPlanned || this.#gathering || this.#batch.lines.length === 0) return;
     this.#sendPlanned = true;
     setImmediate(() => {
       this.#sendPlanned = false;

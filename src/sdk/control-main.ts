@@ -10,7 +10,7 @@ import { controlFor } from "../deployment/choose.ts";
 import { FumehoodError, messageOf } from "../errors/error.ts";
 import { parseManifest, parseMatches } from "../manifest/parse.ts";
 import { Home } from "../store/home.ts";
-import type { Call, Opened, Reply, Session } from "./protocol.ts";
+import type { Call, LastCall, Opened, Reply, Session } from "./protocol.ts";
 
 interface Held {
   run: Run;
@@ -103,6 +103,13 @@ async function answer(call: Call): Promise<Reply> {
   }
 }
 
-parentPort?.on("message", (call: Call) => {
-  void answer(call).then((reply) => parentPort?.postMessage(reply));
+async function flushAll({ flushed }: LastCall): Promise<void> {
+  await Promise.allSettled([...sessions.values()].map(async (it) => it.workload?.flush?.()));
+  Atomics.store(flushed, 0, 1);
+  Atomics.notify(flushed, 0);
+}
+
+parentPort?.on("message", (call: Call | LastCall) => {
+  if ("flushed" in call) void flushAll(call);
+  else void answer(call).then((reply) => parentPort?.postMessage(reply));
 });

@@ -1,6 +1,8 @@
 import { SHARE_ENV, Worker } from "node:worker_threads";
 import { FumehoodError, messageOf } from "../errors/error.ts";
-import type { Call, Reply, Session } from "./protocol.ts";
+import type { Call, LastCall, Reply, Session } from "./protocol.ts";
+
+const FLUSH_MS = 1000;
 
 export interface RemoteSession extends Session {
   /** Lets the control thread drop what it knows of a sealed run. */
@@ -46,6 +48,14 @@ export class ControlThread {
         return method === "then" ? undefined : remote(method as Call["method"]);
       },
     });
+  }
+
+  /** For a program that is exiting: blocks until its commands' records are durable. */
+  flushSync(): void {
+    if (this.#failure) return;
+    const call: LastCall = { flushed: new Int32Array(new SharedArrayBuffer(4)) };
+    this.#worker.postMessage(call);
+    Atomics.wait(call.flushed, 0, 0, FLUSH_MS);
   }
 
   #call(call: Call): Promise<unknown> {

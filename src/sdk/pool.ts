@@ -4,6 +4,8 @@ import { FumehoodError } from "../errors/error.ts";
 const MAX_SIZE = 256;
 /** A spare is replaced when this much of its time limit has gone. */
 const SHELF_LIFE = 0.9;
+/** A start keeps the control thread busy, so the taker's first command gets this head start. */
+const REFILL_AFTER_MS = 25;
 
 /** A sandbox that is admitted, built and probed, and that nobody has had. */
 export interface Spare<Box> {
@@ -15,16 +17,19 @@ export interface Spare<Box> {
 
 interface Slot<Box> {
   spare: Promise<Spare<Box>>;
+  /** Set once the spare is ready. */
   expiry?: NodeJS.Timeout;
 }
 
 /** Keeps never-used sandboxes ready. Each is handed out once, and none ever comes back. */
 export class Pool<Box> implements AsyncDisposable {
+  readonly #size: number;
   readonly #make: () => Promise<Spare<Box>>;
   readonly #onClose: () => void;
   readonly #slots: Slot<Box>[] = [];
   readonly #retiring = new Set<Promise<unknown>>();
   readonly #failures: unknown[] = [];
+  #refilling: NodeJS.Timeout | undefined;
   #closed = false;
 
   constructor(size: number, make: () => Promise<Spare<Box>>, onClose: () => void) {
@@ -32,23 +37,28 @@ export class Pool<Box> implements AsyncDisposable {
       Number.isInteger(size) && size >= 1 && size <= MAX_SIZE,
       `size is from 1 to ${MAX_SIZE}`,
     );
+    this.#size = size;
     this.#make = make;
     this.#onClose = onClose;
-    for (let count = 0; count < size; count++) this.#add();
+    this.#refill();
   }
 
-  /** Resolves once every spare that is on its way is ready, and rejects as `Sandbox.create` would. */
+  /** Resolves once the pool is full, and rejects as `Sandbox.create` would. */
   async ready(): Promise<void> {
+    this.#refill();
     await Promise.all(this.#slots.map(({ spare }) => spare));
   }
 
   /** Gives the oldest spare, and starts another. The caller closes it, as any sandbox. */
   async take(): Promise<Box> {
     // After a kill switch every spare has ended, and the one after them is new.
-    for (let tries = this.#slots.length + 1; tries > 0; tries--) {
+    for (let tries = this.#size + 1; tries > 0; tries--) {
+      if (this.#slots.length === 0) this.#refill();
       const slot = this.#slots.shift();
       if (!slot) break;
-      this.#add();
+      if (slot.expiry)
+        this.#refilling ??= setTimeout(() => this.#refill(), REFILL_AFTER_MS).unref();
+      else this.#refill();
       const spare = await slot.spare;
       clearTimeout(slot.expiry);
       const box = this.#closed ? null : await spare.claim();
@@ -70,6 +80,12 @@ export class Pool<Box> implements AsyncDisposable {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  #refill(): void {
+    clearTimeout(this.#refilling);
+    this.#refilling = undefined;
+    while (!this.#closed && this.#slots.length < this.#size) this.#add();
   }
 
   /** A spare that cannot be made fails the `take` that comes for it, and only that makes another. */

@@ -45,6 +45,11 @@ export interface Call {
   args: unknown[];
 }
 
+/** From a program that is exiting, and takes no more replies. The flag is set when it may go. */
+export interface LastCall {
+  flushed: Int32Array;
+}
+
 export type Reply =
   | { id: number; result: unknown }
   | { id: number; error: { code: ErrorCode; message: string; hint: string | undefined } };

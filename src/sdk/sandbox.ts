@@ -158,6 +158,7 @@ export class Sandbox implements AsyncDisposable {
         "beforeExit",
         () => void Promise.allSettled([...Sandbox.#open].map((it) => it.close())),
       );
+      process.on("exit", () => Sandbox.#thread?.flushSync());
     }
     if (!Sandbox.#thread || Sandbox.#thread.failed) {
       Sandbox.#thread = new ControlThread(new URL("control.js", import.meta.url));

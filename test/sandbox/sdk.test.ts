@@ -263,6 +263,17 @@ describe.each(USERS)("a program of %s", (user) => {
       await expectOnlyEvidence(fumehood, await fumehood.show("last"));
     },
   );
+
+  test("that exits right after a command still has that on record", async () => {
+    const fumehood = new Fumehood({ user });
+    const program = `await (await Sandbox.create()).commands.run(["true", "x"]); process.exit(1);`;
+    expect((await fumehood.program(program).done).code).toBe(1);
+    expect(await fumehood.show("last")).toMatchObject({
+      interrupted: true,
+      commands: [{ argv: ["true", "x"], exitCode: 0 }],
+      processes: [{ argv: ["true", "x"] }],
+    });
+  });
 });
 
 test("a program that blocks its own event loop for longer than a lease keeps its sandbox", async () => {

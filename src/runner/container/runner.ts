@@ -1,6 +1,11 @@
 import type { Attachment } from "../../contracts/network.ts";
 import { type ControlLink, LENIENT, nameFor, STRICT } from "../../contracts/party.ts";
-import type { Runner, SandboxSpec } from "../../contracts/runner.ts";
+import {
+  type CommandRequest,
+  MAIN_COMMAND,
+  type Runner,
+  type SandboxSpec,
+} from "../../contracts/runner.ts";
 import { FumehoodError, messageOf } from "../../errors/error.ts";
 import type { Assurances, Check } from "../../evidence/events.ts";
 import { Producer } from "../../evidence/producer.ts";
@@ -27,6 +32,8 @@ import { InitWorkload, type Session } from "./workload.ts";
 const STOP_MS = 4000;
 /** File times are taken from a clock that lags by up to one scheduler tick. */
 const CLOCK_LAG_MS = 10;
+/** To sign, check and store a batch costs as much as a short command, so its records share one. */
+const GATHER_MS = 10;
 
 export interface ContainerOptions {
   manifest: Manifest;
@@ -76,6 +83,17 @@ export class ContainerRunner extends InitWorkload implements Runner {
 
   start(spec: SandboxSpec): Promise<Assurances> {
     return (this.#starting ??= this.#start(spec));
+  }
+
+  override startCommand(request: CommandRequest): Promise<void> {
+    // A tripwire is crossed only when its record is durable, so that record must not wait.
+    const isWatched = this.#options.manifest.tripwires.some(({ on }) => on === "program");
+    if (request.command > MAIN_COMMAND && !isWatched) this.#producer?.gather(GATHER_MS);
+    return super.startCommand(request);
+  }
+
+  async flush(): Promise<void> {
+    await this.#producer?.flush();
   }
 
   async heartbeat({ leaseMs, acknowledgementMs } = STRICT): Promise<void> {
