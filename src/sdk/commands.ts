@@ -8,6 +8,7 @@ import {
   type TerminalSize,
 } from "../contracts/runner.ts";
 import { demand, isData } from "../contracts/runner-usage.ts";
+import { checkOptions } from "./options.ts";
 import { Output } from "./output.ts";
 import type { Session } from "./protocol.ts";
 
@@ -99,7 +100,8 @@ export class CommandHandle {
     return this.#input.close();
   }
 
-  resize(size: TerminalSize): Promise<void> {
+  async resize(size: TerminalSize): Promise<void> {
+    demand(typeof size === "object" && size !== null, "a size has columns and rows");
     return this.#session.steerCommand(this.#id, { action: "resize", size });
   }
 
@@ -172,16 +174,11 @@ export class Commands {
     command: string | readonly string[],
     options: CommandOptions = {},
   ): Promise<CommandResult | CommandHandle> {
-    const { stdin = "", maxOutputBytes = 0 } = options;
     demand(
       typeof command === "string" || Array.isArray(command),
       "a command is a string or a list",
     );
-    demand(maxOutputBytes >= 0, "maxOutputBytes is a number of bytes");
-    demand(
-      stdin === true || isData(stdin) || Symbol.asyncIterator in Object(stdin),
-      "stdin is a string, bytes, an async iterable of those, or true",
-    );
+    checkOptions("command", options);
     const argv = typeof command === "string" ? ["/bin/sh", "-c", command] : [...command];
     const handle = this.start(++this.#lastId, argv, options);
     return options.background ? handle.started.then(() => handle) : handle.wait();

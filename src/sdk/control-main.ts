@@ -104,7 +104,8 @@ async function answer(call: Call): Promise<Reply> {
 }
 
 async function flushAll({ flushed }: LastCall): Promise<void> {
-  await Promise.allSettled([...sessions.values()].map(async (it) => it.workload?.flush?.()));
+  const sandboxes = [...sessions.values()].flatMap((held) => [held, ...held.run.services.values()]);
+  await Promise.allSettled(sandboxes.map(async ({ workload }) => workload?.flush?.()));
   Atomics.store(flushed, 0, 1);
   Atomics.notify(flushed, 0);
 }

@@ -1,6 +1,7 @@
 import { isAnyArrayBuffer } from "node:util/types";
 import { demand, isData } from "../contracts/runner-usage.ts";
 import type { DirectoryEntry, Workload } from "../contracts/runner.ts";
+import { checkOptions } from "./options.ts";
 
 const DEFAULT_MAX_BYTES = 128 << 20;
 
@@ -23,8 +24,8 @@ export class Files {
   read(path: string, options?: ReadOptions & { format?: "text" }): Promise<string>;
   read(path: string, options: ReadOptions & { format: "bytes" }): Promise<Buffer>;
   async read(path: string, options: ReadOptions = {}): Promise<string | Buffer> {
+    checkOptions("read", options);
     const { maxBytes = DEFAULT_MAX_BYTES } = options;
-    demand(maxBytes >= 0, "maxBytes is a number of bytes");
     const bytes = await this.#workload.readFile(path, maxBytes);
     const content = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
     return options.format === "bytes" ? content : content.toString();

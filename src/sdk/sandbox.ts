@@ -1,4 +1,5 @@
 import { MAIN_COMMAND } from "../contracts/runner.ts";
+import { messageOf } from "../errors/error.ts";
 import type { Report } from "../evidence/report.ts";
 import type { ManifestInput } from "../manifest/schema.ts";
 import type { MatchInput } from "../manifest/types/access.ts";
@@ -6,8 +7,11 @@ import { homePath } from "../store/home.ts";
 import { type CommandHandle, Commands } from "./commands.ts";
 import { ControlThread, type RemoteSession } from "./control-thread.ts";
 import { Files } from "./files.ts";
+import { checkOptions } from "./options.ts";
 import { Pool, type Spare } from "./pool.ts";
 import type { Started } from "./protocol.ts";
+
+const MAX_REASON_LENGTH = 4000;
 
 export interface CreateOptions {
   /** Cancels the start. What was made so far is torn down before `create` rejects. */
@@ -65,15 +69,14 @@ export class Sandbox implements AsyncDisposable {
 
   /** Resolves once the sandbox is admitted, confined and probed. It takes a manifest's fields. */
   static async create(manifest: ManifestInput = {}, options: CreateOptions = {}): Promise<Sandbox> {
+    checkOptions("create", options);
     return new Sandbox(...(await Sandbox.#start(manifest, options, false)));
   }
 
   /** Keeps sandboxes of one manifest ready. Its `command` and its time limit start at `take()`. */
-  static pool(
-    manifest: ManifestInput = {},
-    { size = 2, ...options }: PoolOptions = {},
-  ): SandboxPool {
-    const { home = homePath(), directory = process.cwd() } = options;
+  static pool(manifest: ManifestInput = {}, options: PoolOptions = {}): SandboxPool {
+    checkOptions("create", options);
+    const { size = 2, home = homePath(), directory = process.cwd() } = options;
     const make = (): Promise<Spare<Sandbox>> => Sandbox.#spare(manifest, { home, directory });
     const pool: SandboxPool = new Pool(size, make, () => Sandbox.#open.delete(pool));
     Sandbox.#open.add(pool);
@@ -129,8 +132,9 @@ export class Sandbox implements AsyncDisposable {
 
   /** The kill switch: contains the run, pages, and seals it. */
   kill(reason = "stopped by the program that started it"): Promise<Report> {
-    // A run that is winding down can still be contained.
-    const stopping = this.#session.stop(reason);
+    // A run that is winding down can still be contained, and no reason may keep it from that.
+    const said = typeof reason === "string" ? reason : messageOf(reason);
+    const stopping = this.#session.stop(said.slice(0, MAX_REASON_LENGTH));
     if (this.#report) stopping.catch(() => undefined);
     return (this.#report ??= this.#end(stopping));
   }

@@ -182,6 +182,7 @@ test("a pool hands each sandbox out once, and scores none that was not taken", a
       const { stdout } = await box.main.wait();
       seen.push([stdout, (await box.close()).score]);
     }
+    await pool.ready();
     await pool.close();
     console.log(JSON.stringify([seen, await pool.take().catch((error) => error.code)]));`).done;
   expect(stderr).toBe("");

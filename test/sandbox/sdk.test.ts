@@ -91,10 +91,18 @@ describe("commands", () => {
         commands.run("true", { maxOutputBytes: NaN }),
         commands.run("cat", { stdin: 5 as never }),
         commands.run(undefined as never),
+        commands.run("true", null as never),
+        commands.run("true", { env: null as never }),
+        commands.run("true", { maxOutputBytes: null as never }),
+        commands.run("true", { onStdout: "x" as never }),
+        commands.run("true", { signal: {} as never }),
+        commands.run("true", { timeout: 1 } as never),
+        commands.run("true", { user: "nobody" } as never),
+        commands.run("true", { background: true }).then((it) => it.resize(undefined as never)),
         commands.run(["true", "x".repeat(9 << 20)], { background: true }),
       ].map(codeOf),
     );
-    expect(codes).toEqual(Array(10).fill("bad-usage"));
+    expect(codes).toEqual(Array(18).fill("bad-usage"));
     expect((await commands.run(["true", "x".repeat(1 << 20)])).stderr).toContain("too long");
     expect((await commands.run("true")).exitCode).toBe(0);
   });
@@ -204,6 +212,13 @@ describe("a sandbox", () => {
     });
     expect(report.containment.map(({ ok }) => ok)).toEqual(Array(5).fill(true));
     expect(changes(report)).toEqual({ "/workspace/a": "added" });
+  });
+
+  test("is killed whatever the reason that is given", async () => {
+    for (const reason of ["x".repeat(3 << 20), (() => "no text") as never]) {
+      const report = await (await open()).kill(reason);
+      expect(report).toMatchObject({ outcome: "contained", interrupted: false });
+    }
   });
 
   test("starts the manifest's command, whose exit is the run's", async () => {
