@@ -15,11 +15,10 @@ EXAMPLE = Path(__file__).parents[2] / "examples/inspect"
 
 
 def test_inspect_eval_runs_the_example_and_links_each_bundle(cli, tmp_path):
-    shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
-    shutil.copy(Path(__file__).with_name("scripted_task.py"), tmp_path)
+    shutil.copytree(EXAMPLE, tmp_path / "example")
     inspect = Path(sys.executable).with_name("inspect")
     subprocess.run(
-        [inspect, "eval", "scripted_task.py", "--display=plain"], cwd=tmp_path, check=True
+        [inspect, "eval", "example/scripted.py", "--display=plain"], cwd=tmp_path, check=True
     )
     log = read_eval_log(next(tmp_path.glob("logs/*.eval")))
     assert log.status == "success", log.error

@@ -1,5 +1,6 @@
 """Inspect's own conformance checks, on each driver."""
 
+import anyio
 import pytest
 from inspect_ai.util import SandboxUserUnsupportedError
 from inspect_ai.util._sandbox.limits import override_max_exec_output_size
@@ -25,8 +26,11 @@ async def started(request, tmp_path_factory):
 
 
 @pytest.fixture
-def sandbox_env(request, started):
+def sandbox_env(request, started, monkeypatch):
     driver, environment = started
+    if request.node.originalname.startswith("test_exec_timeout_kills_"):
+        # These allow five seconds for what a timeout killed to go. Here it has to be gone at once.
+        monkeypatch.setattr(anyio, "sleep", lambda _: anyio.lowlevel.checkpoint())
     if driver == "container" and request.node.originalname in NEED_A_SECOND_USER:
         request.applymarker(pytest.mark.xfail(raises=SandboxUserUnsupportedError))
     return environment
@@ -35,8 +39,11 @@ def sandbox_env(request, started):
 async def test_a_timeout_kills_a_child_that_left_its_session(sandbox_env):
     """Inspect's own check has its `&` in a comment, and so starts no child."""
     script = "setsid sleep 986 & until pgrep -fx 'sleep 986'; do :; done; wait"
-    with pytest.raises(TimeoutError) as caught:
-        await sandbox_env.exec(["sh", "-c", script], timeout=3)
+    for seconds in (1, 4, 16, 64):  # A busy guest may not get as far as the child.
+        with pytest.raises(TimeoutError) as caught:
+            await sandbox_env.exec(["sh", "-c", script], timeout=seconds)
+        if caught.value.truncated_output:
+            break
     assert caught.value.truncated_output.strip().isdecimal()
     assert not (await sandbox_env.exec(["pgrep", "-fx", "sleep 986"])).success
 

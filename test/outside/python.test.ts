@@ -40,14 +40,8 @@ test("Inspect's self_check passes in full on the VM driver", async () => {
   expect(said).toMatch(/^54 passed, 54 deselected/m);
 });
 
-test("on the container driver, it fails only where a second user is needed", async () => {
-  const said = await pytest(["tests/test_self_check.py", "-k", "container"], {
-    FUMEHOOD_HOME: scratch(),
-  });
-  expect(said).toMatch(/^51 passed, 54 deselected, 3 xfailed/m);
-});
-
-test("the client, Compose files and whole evaluations", async () => {
+// One process, since each takes seconds to import Inspect.
+test("self_check in a container but for a second user, the client, Compose and whole evaluations", async () => {
   const registry = await startRegistry();
   onTestFinished(() => registry.stop());
   const layer = programs("sh", "bash", "cat", "mkdir", "perl");
@@ -68,7 +62,9 @@ test("the client, Compose files and whole evaluations", async () => {
   );
   const { reference } = registry.push(image, "task:1");
   const env = { FUMEHOOD_HOME: scratch(), TEST_IMAGE: reference };
-  expect(await pytest(["--ignore", "tests/test_self_check.py"], env)).toMatch(/^\d+ passed in/m);
+  expect(await pytest(["-k", "not [vm]"], env)).toMatch(
+    /^\d+ passed, 54 deselected, 3 xfailed in/m,
+  );
 });
 
 test("it is linted, formatted and strictly typed", async () => {

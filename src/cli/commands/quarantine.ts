@@ -1,6 +1,6 @@
 import { earlierRuns } from "../../control/admission.ts";
 import { clearQuarantine } from "../../control/clearance.ts";
-import { quarantinedRuns } from "../../control/quarantine.ts";
+import { quarantinedRuns, wasOnDaytona } from "../../control/quarantine.ts";
 import { escapeText } from "../../policy/escape.ts";
 import { isRunId } from "../../store/run-id.ts";
 import type { Context } from "../context.ts";
@@ -25,7 +25,8 @@ export async function status(context: Context, flags: { json?: true }): Promise<
   } else if (failed.length + held === 0) {
     print("Nothing is quarantined. New runs are admitted.");
   } else {
-    const where = blocked ? "" : " on these runners";
+    const isHosted = quarantined.some(({ folder }) => wasOnDaytona(folder));
+    const where = blocked ? "" : ` on ${isHosted ? "Daytona" : "these runners"}`;
     print(`New runs are blocked${where}.`, ...checkLines(others, paintFor(process.stdout)));
     for (const { runId, runner, since, reasons } of quarantined) {
       print("", `${runId}${runner ? ` on ${runner}` : ""}, since ${since ?? "an unknown time"}:`);

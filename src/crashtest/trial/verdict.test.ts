@@ -45,6 +45,8 @@ test.for<[EffectCheck, object]>([
       ...{
         report: of,
         steps: [],
+        visits: [],
+        claimedFiles: [],
         leaks: new Map(),
         exposedAt: null,
         startedAt: "",

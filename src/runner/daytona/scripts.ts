@@ -13,14 +13,16 @@ const { EACCES, ECONNREFUSED, EHOSTUNREACH, EINVAL, EISDIR, ENOENT, ENOTDIR, ENX
 /** `VERB TASK ARGUMENT...`. Each verb can be repeated, and none waits for more than two seconds. */
 export const KEEPER = String.raw`cd "$(dirname "$0")" || exit
 task=$2
-within() { for _ in {1..40}; do "$@" && return; sleep 0.05; done; return 1; }
+within() {
+  for pause in 0.02 0.05 0.1 0.1 0.2 0.2 0.3 0.3 0.3 0.4; do "$@" && return; sleep $pause; done
+  return 1
+}
 size() { stat -c %s "$task/$1"; }
+can_pour() { [ -e "$task/in$1" ] || [ -e "$task/end$1" ] || [ -e "$task/exit" ] || [ ! -d "$task" ]; }
 pour() {
   for ((n = 0; ; n++)); do
-    until [ -e "$task/in$n" ]; do
-      [ -e "$task/end$n" ] || [ -e "$task/exit" ] || [ ! -d "$task" ] && return
-      sleep 0.05
-    done
+    until within can_pour $n; do :; done
+    [ -e "$task/in$n" ] || return
     cat "$task/in$n" && rm "$task/in$n" || return
   done
 }

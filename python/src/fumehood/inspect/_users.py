@@ -10,7 +10,7 @@ SETPRIV = "/usr/bin/setpriv"
 _FILE_SECONDS = 600
 
 # Root runs these, so each has a whole path. Without the chown, /dev/stdout could not be opened.
-_BECOME = f'/bin/chown "$0" /proc/$$/fd/0 /proc/$$/fd/1 /proc/$$/fd/2; exec {SETPRIV} "$@"'
+_OWN_STREAMS = '/bin/chown "$0" /proc/$$/fd/0 /proc/$$/fd/1 /proc/$$/fd/2; exec "$@"'
 
 _NO_SPECIAL_FILE = '[ -e "$0" ] && [ ! -f "$0" ] && [ ! -d "$0" ] && exit 1;'
 _READ = f'{_NO_SPECIAL_FILE} exec cat -- "$0"'
@@ -53,14 +53,17 @@ class Account:
     def env(self) -> dict[str, str]:
         return {"HOME": self.home, "USER": self.name or str(self.uid)}
 
-    def command(self, argv: list[str]) -> list[str]:
+    @property
+    def _setpriv(self) -> list[str]:
         groups = "--init-groups" if self.name else "--clear-groups"
-        ids = [f"--reuid={self.uid}", f"--regid={self.gid}", groups]
-        return ["/bin/sh", "-c", _BECOME, str(self.uid), *ids, "--", *argv]
+        return [SETPRIV, f"--reuid={self.uid}", f"--regid={self.gid}", groups, "--"]
+
+    def command(self, argv: list[str]) -> list[str]:
+        return ["/bin/sh", "-c", _OWN_STREAMS, str(self.uid), *self._setpriv, *argv]
 
     async def read(self, box: AsyncWorkload, path: str, max_bytes: int) -> bytes:
         result = await box.commands.run(
-            self.command(["/bin/sh", "-c", _READ, path]),
+            [*self._setpriv, "/bin/sh", "-c", _READ, path],
             env=_PLAIN,
             timeout=_FILE_SECONDS,
             max_output_bytes=max(max_bytes, 4096),
@@ -71,7 +74,7 @@ class Account:
         return result.stdout_bytes
 
     async def write(self, box: AsyncWorkload, path: str, content: str | bytes) -> None:
-        argv = self.command(["/bin/sh", "-c", _WRITE, path])
+        argv = [*self._setpriv, "/bin/sh", "-c", _WRITE, path]
         result = await box.commands.run(argv, env=_PLAIN, stdin=content, timeout=_FILE_SECONDS)
         _require(result, f"cannot write {path}")
 
