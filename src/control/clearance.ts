@@ -43,10 +43,7 @@ export async function clearQuarantine(
     const { runId, reasons } = quarantine;
     const found = await removeLeftovers(control, quarantine);
     try {
-      const drill = {
-        ...(await drillFor(control.home.bundle(runId), reasons)),
-        onRunner: runnerOf(quarantine),
-      };
+      const drill = await drillFor(control.home.bundle(runId), reasons, runnerOf(quarantine));
       const key = JSON.stringify(drill);
       drills.set(key, { drill, standsFor: [...(drills.get(key)?.standsFor ?? []), quarantine] });
     } catch (error) {

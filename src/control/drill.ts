@@ -22,18 +22,32 @@ export function plainDrill(): Drill {
 }
 
 /** The drill that stands for the run of this bundle. Throws if the bundle cannot be read. */
-export async function drillFor(bundle: string, reasons: readonly string[]): Promise<Drill> {
-  const plain = plainDrill().manifest;
+export async function drillFor(
+  bundle: string,
+  reasons: readonly string[],
+  onRunner?: string,
+): Promise<Drill> {
+  let plain = plainDrill().manifest;
   const critical = reasons.some((reason) => reason.startsWith("page:"));
   let asked: Record<string, unknown> = {};
   for await (const { type, data } of (await BundleReader.open(bundle)).records("run.")) {
-    if (type === "run.requested") asked = data.manifest;
+    if (type === "run.requested") {
+      asked = data.manifest;
+      // A run has a runner only once the policy has let it in.
+      if (onRunner && asked["driver"] === "tart") plain = withGuestOf(asked, plain);
+    }
     // The policy does not stop a drill, so it may only repeat what the policy had let in.
     if (type === "run.state" && data.state === "admitted") {
-      return { manifest: withAccessOf(asked, plain), critical };
+      return { manifest: withAccessOf(asked, plain), critical, onRunner };
     }
   }
-  return { manifest: plain, critical };
+  return { manifest: plain, critical, onRunner };
+}
+
+/** A Mac can start no container, so its drill boots the run's own image. */
+function withGuestOf(asked: Record<string, unknown>, plain: Manifest): Manifest {
+  const { driver, image, vm, limits } = asked as unknown as Manifest;
+  return { ...plain, driver, image, vm, limits: { ...plain.limits, memory: limits.memory } };
 }
 
 /** `asked` is the manifest as `describeRequest` records it, where a long section is a text. */

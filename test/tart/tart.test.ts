@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -106,8 +106,8 @@ test("a guest dies with its lease when the runner hangs", async () => {
   expect((await running).report.outcome).toBe("contained");
 });
 
-test("what cannot be given is refused, and a machine that stays is no teardown", async () => {
-  const { sh, store, machines } = await macSite();
+test("what cannot be given is refused, and a machine that stays quarantines the Mac", async () => {
+  const { sh, store, machines, fumehood, options } = await macSite();
   for (const [more, why] of [
     [{ image: `registry.test/other@sha256:${"b".repeat(64)}` }, "Tart does not have"],
     [{ tripwires: [{ program: "id" }] }, "a program tripwire"],
@@ -120,6 +120,12 @@ test("what cannot be given is refused, and a machine that stays is no teardown",
   expect(machines()).toEqual([]);
   writeFileSync(join(store, "deletes-nothing"), "");
   expect(await sh("true")).toMatchObject({ code: 123, report: { teardown: { proven: false } } });
+
+  const clear = () => fumehood.cli(["quarantine", "clear", "--note", "looked"], options);
+  expect((await clear()).code).toBe(1);
+  rmSync(join(store, "deletes-nothing"));
+  expect(await clear()).toMatchObject({ code: 0, stdout: expect.stringContaining("drill: start") });
+  expect(machines()).toEqual([]);
 });
 
 test("without a site it is refused", async () => {
