@@ -25,7 +25,9 @@ export interface WorkerOptions {
 }
 
 interface WebpackConfig {
-  resolve?: { modules?: string[] };
+  resolve: { modules: string[] };
+  module: { rules: unknown[] };
+  devtool: string;
 }
 
 type Logger = object;

@@ -106,10 +106,16 @@ function bundleWorkflows(
   { folder, control }: WorkerSetting,
   logger: object,
 ): Promise<{ code: string }> {
-  const modules = ["node_modules", join(control.home.path, "packages/node_modules")];
+  const packages = join(control.home.path, "packages/node_modules");
   return sdk.bundleWorkflowCode({
     workflowsPath: fileURLToPath(new URL("workflows.cjs", folder)),
-    webpackConfigHook: (config) => ({ ...config, resolve: { ...config.resolve, modules } }),
+    webpackConfigHook: (config) => ({
+      ...config,
+      resolve: { ...config.resolve, modules: [...config.resolve.modules, packages] },
+      // Nothing is left to compile, and exact source maps of the SDK would slow each worker's start.
+      module: { ...config.module, rules: [] },
+      devtool: "inline-cheap-source-map",
+    }),
     logger,
   });
 }
