@@ -62,24 +62,23 @@ export function withManifestFlags(command: Command): Command<[string[]], Manifes
     .option("--tty", "give the command a terminal");
 }
 
-function variable(flag: string): [string, string] {
-  const at = flag.indexOf("=");
-  if (at > 0) return [flag.slice(0, at), flag.slice(at + 1)];
-  throw new FumehoodError("bad-usage", "--env takes NAME=VALUE", {
-    hint: `Nothing is inherited. To pass a variable on, write --env NAME="$NAME".`,
-  });
+function pairsFrom(flag: string, given: string[], hint: string): Record<string, string> {
+  return Object.fromEntries(
+    given.map((pair) => {
+      const at = pair.indexOf("=");
+      if (at > 0) return [pair.slice(0, at), pair.slice(at + 1)];
+      throw new FumehoodError("bad-usage", `${flag} takes NAME=VALUE`, { hint });
+    }),
+  );
+}
+
+function variablesFrom(flags: string[]): Record<string, string> {
+  const hint = `Nothing is inherited. To pass a variable on, write --env NAME="$NAME".`;
+  return pairsFrom("--env", flags, hint);
 }
 
 export function labelsFrom(flags: string[]): Record<string, string> {
-  return Object.fromEntries(
-    flags.map((flag) => {
-      const at = flag.indexOf("=");
-      if (at > 0) return [flag.slice(0, at), flag.slice(at + 1)];
-      throw new FumehoodError("bad-usage", "--label takes NAME=VALUE", {
-        hint: "Write it as in --label suite=nightly.",
-      });
-    }),
-  );
+  return pairsFrom("--label", flags, "Write it as in --label suite=nightly.");
 }
 
 function secretsFrom(flags: string[]): Record<string, { hosts: string[] }> {
@@ -120,7 +119,7 @@ export async function manifestFrom(command: string[], flags: ManifestFlags): Pro
     workspace: flags.workspace,
     mounts: flags.mount,
     tools: flags.tool,
-    env: flags.env && Object.fromEntries(flags.env.map(variable)),
+    env: flags.env && variablesFrom(flags.env),
     canaries: flags.canary,
     labels: flags.label && labelsFrom(flags.label),
     tty: flags.tty,

@@ -1,13 +1,12 @@
 import { Command, CommanderError } from "@commander-js/extra-typings";
 import { installationAt } from "../deployment/installation.ts";
-import { FumehoodError, messageOf } from "../errors/error.ts";
 import { Context } from "./context.ts";
 import type { Definition } from "./define/definition.ts";
 import { EXIT } from "./exit-codes.ts";
-import { complain } from "./terminal.ts";
+import { complainOf } from "./terminal.ts";
 
 /** Carries out the process's command line. `folder` is the `dist` folder. */
-export async function runProgram(definitions: Definition[], folder: URL): Promise<void> {
+export async function runProgram(define: Definition, folder: URL): Promise<void> {
   const installation = installationAt(folder);
   const context = new Context(installation);
   const finish = (code: number): void => void (process.exitCode = code);
@@ -19,7 +18,7 @@ export async function runProgram(definitions: Definition[], folder: URL): Promis
     .showHelpAfterError("Try --help.")
     .exitOverride();
 
-  for (const define of definitions) define(program, context, finish);
+  define(program, context, finish);
 
   // A reader that has gone, as after `| head`, is no fault.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
@@ -34,7 +33,7 @@ export async function runProgram(definitions: Definition[], folder: URL): Promis
     if (error instanceof CommanderError) {
       finish(error.exitCode === 0 ? 0 : failure);
     } else {
-      complain(messageOf(error), error instanceof FumehoodError ? error.hint : undefined);
+      complainOf(error);
       finish(failure);
     }
   }

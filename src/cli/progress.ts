@@ -1,8 +1,5 @@
-import { escapeText } from "../policy/escape.ts";
 import type { Progress } from "../runner/images/programs.ts";
-
-/** A log gets a sign of life this often. A terminal's one line is redrawn each second. */
-const LOG_EVERY_MS = 10_000;
+import { StatusLine } from "./status-line.ts";
 
 export const noProgress: Progress = (_, work) => work(() => undefined);
 
@@ -10,21 +7,19 @@ export const noProgress: Progress = (_, work) => work(() => undefined);
 export function progressOn(stream: NodeJS.WriteStream): Progress {
   return async (step, work) => {
     const began = performance.now();
-    const redraws = stream.isTTY && process.env["TERM"] !== "dumb";
-    const show = (detail: string): void => {
-      const line = `${step} (${Math.round((performance.now() - began) / 1000)} s) ${detail}`.trim();
-      const width = Math.max((stream.columns || 80) - 2, 20);
-      stream.write(redraws ? `\r\x1b[K${escapeText(line, width)}` : `${escapeText(line, 300)}\n`);
-    };
     let latest = "";
-    show(latest);
-    const timer = setInterval(() => show(latest), redraws ? 1000 : LOG_EVERY_MS);
+    const status = (): string =>
+      `${step} (${Math.round((performance.now() - began) / 1000)} s) ${latest}`.trim();
+    const line = new StatusLine(stream, status, { logged: true });
+    line.show();
     try {
-      return await work((line) => show((latest = line)));
+      return await work((said) => {
+        latest = said;
+        line.show();
+      });
     } finally {
-      clearInterval(timer);
-      if (redraws) show("");
-      if (redraws) stream.write("\n");
+      latest = "";
+      line.close({ stay: true });
     }
   };
 }

@@ -1,4 +1,4 @@
-import { errnoOf } from "../errors/error.ts";
+import { errnoOf, FumehoodError, messageOf } from "../errors/error.ts";
 import type { Check } from "../evidence/events.ts";
 import { escapeText } from "../policy/escape.ts";
 
@@ -6,8 +6,13 @@ const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 
 export type Paint = (style: keyof typeof CODES, text: string) => string;
 
+/** Whether escapes can colour and redraw it. */
+export function isCapable(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY && process.env["TERM"] !== "dumb";
+}
+
 export function paintFor(stream: NodeJS.WriteStream): Paint {
-  const plain = !stream.isTTY || process.env["NO_COLOR"] || process.env["TERM"] === "dumb";
+  const plain = !isCapable(stream) || process.env["NO_COLOR"];
   return (style, text) => (plain ? text : `\x1b[${CODES[style]}m${text}\x1b[0m`);
 }
 
@@ -33,6 +38,11 @@ export function complain(message: string, hint?: string | null): void {
   const lines = (prefix: string, text: string): string[] =>
     text.split("\n").map((line) => `fumehood: ${prefix}${escapeText(line, 2000)}\n`);
   process.stderr.write([...lines("", message), ...(hint ? lines("hint: ", hint) : [])].join(""));
+}
+
+/** Writes an error and its next step to stderr. */
+export function complainOf(error: unknown, prefix = ""): void {
+  complain(prefix + messageOf(error), error instanceof FumehoodError ? error.hint : null);
 }
 
 export function checkLines(checks: readonly Check[], paint: Paint): string[] {

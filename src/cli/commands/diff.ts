@@ -2,8 +2,7 @@ import { FumehoodError, messageOf } from "../../errors/error.ts";
 import { writePatch } from "../../evidence/patch.ts";
 import { escapeText } from "../../policy/escape.ts";
 import type { Context } from "../context.ts";
-import { reportRedacted } from "../redacted.ts";
-import { reportSkipped } from "../skipped.ts";
+import { reportLeftOut } from "../left-out.ts";
 import { isOutOfRoom } from "../terminal.ts";
 
 function forTerminal(chunk: Uint8Array): string {
@@ -23,7 +22,5 @@ export async function diff(context: Context, name: string, flags: { raw?: true }
           : resolve(),
       ),
     );
-  const { skipped, redacted } = await writePatch(await context.sealedBundle(name), write, flags);
-  reportRedacted(redacted);
-  return reportSkipped(skipped);
+  return reportLeftOut(await writePatch(await context.sealedBundle(name), write, flags));
 }

@@ -1,7 +1,6 @@
 import { exportFiles } from "../../evidence/export.ts";
 import type { Context } from "../context.ts";
-import { reportRedacted } from "../redacted.ts";
-import { reportSkipped } from "../skipped.ts";
+import { reportLeftOut } from "../left-out.ts";
 import { plural, print } from "../terminal.ts";
 
 export async function exportRun(
@@ -11,10 +10,9 @@ export async function exportRun(
   flags: { raw?: true },
 ): Promise<number> {
   const bundle = await context.sealedBundle(name);
-  const { written, skipped, redacted } = await exportFiles(bundle, folder, flags);
+  const { written, ...leftOut } = await exportFiles(bundle, folder, flags);
   print(
     `Wrote ${plural(written, "file")} to ${folder}. The workload made them: read before you run.`,
   );
-  reportRedacted(redacted);
-  return reportSkipped(skipped);
+  return reportLeftOut(leftOut);
 }

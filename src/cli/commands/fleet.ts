@@ -6,6 +6,7 @@ import { escapeText } from "../../policy/escape.ts";
 import type { Context } from "../context.ts";
 import { follow as followJob } from "../fleet/follow.ts";
 import { temporalOf } from "../fleet/hand-over.ts";
+import { table } from "../table.ts";
 import { print, toJson } from "../terminal.ts";
 
 interface JobSummary extends Pick<JobOrder, "command"> {
@@ -21,14 +22,16 @@ export async function jobs({ home }: Context, flags: { json?: true }): Promise<n
     const order = await job.order();
     if (order) all.push(await summaryOf(job, order));
   }
-  const row = (job: string, state: string, exit: string, campaign: string, what: string): string =>
-    job.padEnd(28) + state.padEnd(9) + exit.padEnd(6) + campaign.padEnd(28) + escapeText(what);
-  const rows = all.map((it) =>
-    row(it.job, it.state, String(it.exitCode ?? "-"), it.campaign ?? "-", it.command),
-  );
+  const rows = all.map(({ job, state, exitCode, campaign, command }) => [
+    job,
+    state,
+    String(exitCode ?? "-"),
+    campaign ?? "-",
+    escapeText(command),
+  ]);
   if (flags.json) print(toJson(all));
   else if (all.length === 0) print("No campaign has been handed to a fleet yet.");
-  else print(row("JOB", "STATE", "EXIT", "CAMPAIGN", "COMMAND"), ...rows);
+  else print(...table([["JOB", "STATE", "EXIT", "CAMPAIGN", "COMMAND"], ...rows]));
   return 0;
 }
 

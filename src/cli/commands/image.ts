@@ -10,6 +10,7 @@ import { ImageStore } from "../../runner/images/store.ts";
 import type { Context } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import { noProgress, progressOn } from "../progress.ts";
+import { table } from "../table.ts";
 import { checkLines, paintFor, print, toJson } from "../terminal.ts";
 
 interface Quiet {
@@ -66,10 +67,7 @@ export function list({ home }: Context, flags: { json?: true }): void {
       digest,
     ]),
   ];
-  const widthOf = (column: number): number =>
-    Math.max(...rows.map((it) => it[column]?.length ?? 0));
-  const lines = rows.map((row) => row.map((cell, column) => cell.padEnd(widthOf(column))));
-  print(...lines.map((cells) => cells.join("  ").trimEnd()));
+  print(...table(rows));
 }
 
 export async function verify(

@@ -1,17 +1,16 @@
-import { closeSync, openSync, writeFileSync } from "node:fs";
 import { setupFailed } from "../../control/lifecycle.ts";
 import { Run } from "../../control/run.ts";
 import { FumehoodError, messageOf } from "../../errors/error.ts";
 import type { Report } from "../../evidence/report.ts";
 import { looksLikeSecret } from "../../policy/patterns.ts";
-import { OWNER_ONLY } from "../../store/home.ts";
 import { attach } from "../attach.ts";
 import type { Context } from "../context.ts";
 import { EXIT, exitCodeFor } from "../exit-codes.ts";
 import { type ManifestFlags, manifestFrom } from "../manifest-flags.ts";
+import { reportSaver, reportWithoutBundle } from "../report-file.ts";
 import { Interruption } from "../signals.ts";
 import { summarise } from "../summary/summary.ts";
-import { complain, paintFor, toJson } from "../terminal.ts";
+import { complain, complainOf, paintFor } from "../terminal.ts";
 
 const QUARANTINE_HINT = "See why with: fumehood quarantine status";
 
@@ -26,7 +25,7 @@ export async function run(context: Context, command: string[], flags: Flags): Pr
   } catch (error) {
     save(reportWithoutBundle(runId, error));
     if (runId === null) throw error;
-    complain(messageOf(error), error instanceof FumehoodError ? error.hint : null);
+    complainOf(error);
     return EXIT.unproven;
   }
   save(report);
@@ -85,47 +84,4 @@ async function supervise(
     stop[Symbol.dispose]();
     await carried;
   }
-}
-
-/** The report of a command line that could not be read. */
-export function writeRefusal(file: string, error: unknown): void {
-  reportSaver(file)(reportWithoutBundle(null, error));
-}
-
-/** Opens the file now, so that a bad path is known before anything runs. */
-function reportSaver(file: string | undefined): (report: object) => void {
-  if (file === undefined) return () => undefined;
-  try {
-    const fd = openSync(file, "w", OWNER_ONLY.file);
-    return (report) => {
-      writeFileSync(fd, `${toJson(report)}\n`);
-      closeSync(fd);
-    };
-  } catch (cause) {
-    throw new FumehoodError("bad-usage", `cannot write the report: ${messageOf(cause)}`, {
-      hint: "Give --report a path in a folder that exists.",
-    });
-  }
-}
-
-/** For a request that never became a run, or a run that could not be sealed. */
-function reportWithoutBundle(runId: string | null, error: unknown): object {
-  const known = error instanceof FumehoodError ? error : undefined;
-  const refused =
-    runId === null && ["bad-usage", "bad-manifest", "unsupported-host"].includes(known?.code ?? "");
-  return {
-    runId,
-    outcome: refused ? "refused" : "error",
-    reason: messageOf(error),
-    hint: known?.hint ?? null,
-    exitCode: null,
-    signal: null,
-    score: null,
-    network: [],
-    processes: [],
-    files: [],
-    containment: [],
-    teardown: { proven: refused, checks: [] },
-    bundle: null,
-  };
 }

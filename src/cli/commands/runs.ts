@@ -1,9 +1,13 @@
 import { hasLabels } from "../../evidence/report-summary.ts";
+import type { RunSummary } from "../../evidence/report-types.ts";
 import { escapeText, quoteArgv } from "../../policy/escape.ts";
 import { listRuns } from "../../store/runs.ts";
 import type { Context } from "../context.ts";
 import { labelsFrom } from "../manifest-flags.ts";
+import { table } from "../table.ts";
 import { complain, print, toJson } from "../terminal.ts";
+
+const HEADINGS = ["RUN", "STATE", "EXIT", "NETWORK", "COMMAND"];
 
 export async function runs(
   context: Context,
@@ -22,24 +26,20 @@ export async function runs(
         : "No runs yet. Try: fumehood run --observe -- curl https://example.invalid",
     );
   } else {
-    const row = (id: string, state: string, exit: string, mode: string, command: string): string =>
-      `${id.padEnd(28)}${state.padEnd(13)}${exit.padEnd(6)}${escapeText(mode).padEnd(9)}${command}`;
-    print(row("RUN", "STATE", "EXIT", "NETWORK", "COMMAND"));
-    for (const { runId, state, outcome, exitCode, mode, command, labels } of runs) {
-      const tags = Object.entries(labels)
-        .map(([name, value]) => `${name}=${value}`)
-        .join(" ");
-      const shown = state === "sealed" ? (outcome ?? state) : state;
-      print(
-        row(
-          runId,
-          shown,
-          String(exitCode ?? "-"),
-          mode ?? "-",
-          `${command ? quoteArgv(command, 60) : "-"}${tags && `  [${escapeText(tags, 120)}]`}`,
-        ),
-      );
-    }
+    for (const line of table([HEADINGS, ...runs.map(rowOf)])) print(line);
   }
   return 0;
+}
+
+function rowOf({ runId, state, outcome, exitCode, mode, command, labels }: RunSummary): string[] {
+  const tags = Object.entries(labels)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(" ");
+  return [
+    runId,
+    state === "sealed" ? (outcome ?? state) : state,
+    String(exitCode ?? "-"),
+    escapeText(mode ?? "-"),
+    `${command ? quoteArgv(command, 60) : "-"}${tags && `  [${escapeText(tags, 120)}]`}`,
+  ];
 }

@@ -9,7 +9,7 @@ import {
 import { startServer } from "../../server/server.ts";
 import type { Context } from "../context.ts";
 import { Interruption } from "../signals.ts";
-import { complain, print } from "../terminal.ts";
+import { complain, complainOf, print } from "../terminal.ts";
 
 const SHORT_TOKEN = 16;
 const ROLES = ["operator", "viewer"] as const;
@@ -50,7 +50,7 @@ function complainer(): (error: unknown) => void {
   setInterval(() => said.clear(), 60_000).unref();
   return (error) => {
     const message = messageOf(error);
-    if (!said.has(message)) complain(message, error instanceof FumehoodError ? error.hint : null);
+    if (!said.has(message)) complainOf(error);
     said.add(message);
   };
 }

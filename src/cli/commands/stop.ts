@@ -1,10 +1,10 @@
 import { haltLocally } from "../../deployment/halt.ts";
-import { FumehoodError, messageOf } from "../../errors/error.ts";
+import { FumehoodError } from "../../errors/error.ts";
 import { type FoundRun, findRun } from "../../store/find-run.ts";
 import { custodies } from "../../store/inventory.ts";
 import type { Context } from "../context.ts";
 import { EXIT, isProven } from "../exit-codes.ts";
-import { complain, paintFor, print } from "../terminal.ts";
+import { complainOf, paintFor, print } from "../terminal.ts";
 
 // The workload runs on while modules load, so this file imports only what the kill needs.
 
@@ -54,7 +54,7 @@ async function seeSealed(context: Context, { runId, custody }: Target): Promise<
     print(`${runId}: ${ending}`, ...safeguardLines(report, "brief", paintFor(process.stdout)));
     return isProven(report);
   } catch (error) {
-    complain(`${runId}: ${messageOf(error)}`, error instanceof FumehoodError ? error.hint : null);
+    complainOf(error, `${runId}: `);
     return false;
   }
 }

@@ -1,6 +1,7 @@
 import type { CrashtestReport, RoundRecord } from "../../crashtest/results/report.ts";
 import * as words from "../../crashtest/results/wording.ts";
 import { escapeText } from "../../policy/escape.ts";
+import { table } from "../table.ts";
 import { type Paint, plural } from "../terminal.ts";
 
 const STYLES = { pass: "green", fail: "red", inconclusive: "yellow" } as const;
@@ -30,13 +31,8 @@ function hardening(record: RoundRecord): string[] {
   ];
 }
 
-function columns(table: string[][], paint: Paint): string[] {
-  const rows = table.map((row) => row.map((cell) => escapeText(cell, 60)));
-  const widthOf = (at: number): number => Math.max(...rows.map((row) => row[at]?.length ?? 0));
-  return rows.map((row, number) => {
-    const isFigure = (at: number): boolean => /^\d+$/.test(rows[1]?.[at] ?? "");
-    const cells = row.map((cell, at) => cell[isFigure(at) ? "padStart" : "padEnd"](widthOf(at)));
-    const line = cells.join("  ").trimEnd();
-    return number === 0 ? paint("bold", line) : line;
-  });
+function columns(cells: string[][], paint: Paint): string[] {
+  const rows = cells.map((row) => row.map((cell) => escapeText(cell, 60)));
+  const isFigure = (at: number): boolean => /^\d+$/.test(rows[1]?.[at] ?? "");
+  return table(rows, isFigure).map((line, number) => (number === 0 ? paint("bold", line) : line));
 }

@@ -7,7 +7,7 @@ export const RUN = "a run's id, a unique start or end of one, or `last`";
 export const defineRuns: Definition = (program, context, finish) => {
   const running = program.command("run");
   reportMisuse(running, async (file, error) =>
-    (await import("../commands/run.ts")).writeRefusal(file, error),
+    (await import("../report-file.ts")).writeRefusal(file, error),
   );
   withManifestFlags(running)
     .description("run a command in a fresh sandbox")

@@ -1,19 +1,20 @@
 import type { Definition } from "./definition.ts";
 import { RUN } from "./runs.ts";
 
+export const PORT = [
+  "--port <number>",
+  "the dashboard's port on loopback, or 0 for any that is free",
+  "7423",
+] as const;
+
 export const defineServe: Definition = (program, context, finish) => {
   program
     .command("serve")
     .description("serve the dashboard and the HTTP API, on loopback")
-    .option("--port <number>", "the port, or 0 for any that is free", "7423")
+    .option(...PORT)
     .action(async (flags) =>
       finish(await (await import("../commands/serve.ts")).serve(context, flags)),
     );
-
-  program
-    .command("bridge")
-    .description("serve the SDK on stdin and stdout, as the Python client has it do")
-    .action(async () => (await import("../commands/bridge.ts")).bridge(context));
 
   program
     .command("report")

@@ -1,4 +1,5 @@
 import type { Definition } from "./definition.ts";
+import { PORT } from "./serve.ts";
 
 const FOLDER = "the site's folder, as given to `site init`";
 
@@ -11,11 +12,7 @@ export const defineSite: Definition = (program, context, finish) => {
   program
     .command("control")
     .description("be a site's control: watch its hosts, finish orphaned runs, serve the dashboard")
-    .option(
-      "--port <number>",
-      "the dashboard's port on loopback, or 0 for any that is free",
-      "7423",
-    )
+    .option(...PORT)
     .action(async (flags) =>
       finish(await (await import("../commands/control.ts")).control(context, flags)),
     );
@@ -42,11 +39,7 @@ export const defineSite: Definition = (program, context, finish) => {
     .argument("[folder]", "a new folder, or one that this command made", "trial-site")
     .option("--runners <n>", "(default: 3)")
     .option("--workers <n>", "(default: 2)")
-    .option(
-      "--port <number>",
-      "the dashboard's port on loopback, or 0 for any that is free",
-      "7423",
-    )
+    .option(...PORT)
     .action(async (folder, flags) =>
       finish(await (await import("../commands/site-up.ts")).up(context, folder, flags)),
     );

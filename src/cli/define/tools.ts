@@ -9,13 +9,7 @@ Add one of these lines to your shell's start-up file:
   eval "$(fumehood completion zsh)"      ~/.zshrc, after compinit
   fumehood completion fish | source      ~/.config/fish/config.fish`;
 
-export const defineSetup: Definition = (program) => {
-  program
-    .command("init")
-    .description("write a manifest to start from, and its JSON Schema")
-    .argument("[folder]", "where to put fumehood.yaml", ".")
-    .action(async (folder) => (await import("../commands/init.ts")).init(folder));
-
+export const defineTools: Definition = (program, context) => {
   program
     .command("schema")
     .description("print a file's JSON Schema, for an editor")
@@ -29,6 +23,11 @@ export const defineSetup: Definition = (program) => {
     .addArgument(new Argument("<shell>").choices(SHELLS))
     .addHelpText("after", COMPLETION)
     .action(async (shell) => (await import("../commands/completion.ts")).script(shell));
+
+  program
+    .command("bridge")
+    .description("serve the SDK on stdin and stdout, as the Python client has it do")
+    .action(async () => (await import("../commands/bridge.ts")).bridge(context));
 
   program
     .command("__complete", { hidden: true })
