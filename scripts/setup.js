@@ -6,9 +6,11 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { missingPackages } from "./system-packages.js";
 
-const root = resolve(import.meta.dirname, "..");
+// Not import.meta.dirname: a Node that is too old must get as far as being told so.
+const root = resolve(fileURLToPath(import.meta.url), "../..");
 const say = (message) => console.error(`setup: ${message}`);
 
 class SetupError extends Error {}
@@ -32,7 +34,9 @@ function checkPlatform() {
   }
   const [major, minor] = process.versions.node.split(".").map(Number);
   if (major < 20 || (major === 20 && minor < 19) || major === 21 || (major === 22 && minor < 12)) {
-    throw new SetupError(`Node ${process.versions.node} is too old. Use 20.19, or 22.12 or later.`);
+    throw new SetupError(
+      `Node ${process.versions.node} is too old. Use 20.19, or 22.12 or later: https://nodejs.org/en/download`,
+    );
   }
 }
 

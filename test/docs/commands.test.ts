@@ -1,11 +1,11 @@
 import { Command, type CommandUnknownOpts } from "@commander-js/extra-typings";
 import { expect, test } from "vitest";
 import type { Context } from "../../src/cli/context.ts";
-import { GROUPS } from "../../src/cli/main.ts";
+import { defineAll } from "../../src/cli/main.ts";
 import { blocksOf, PAGES, proseOf, textOf } from "./pages.ts";
 
 const program = new Command("fumehood").version("0").enablePositionalOptions();
-for (const define of GROUPS) define(program, {} as Context, () => undefined);
+defineAll(program, {} as Context, () => undefined);
 
 /** What follows `fumehood` in a page's shell blocks and inline code, up to a pipe or a comment. */
 function callsIn(text: string) {

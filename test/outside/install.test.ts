@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
@@ -22,7 +22,9 @@ class Newcomer {
 
   static async withNode(version: string) {
     const it = new Newcomer();
-    await run("cp", ["-a", await condaPackages(`nodejs=${version}`), join(it.home, "node")]);
+    const node = await condaPackages(`nodejs=${version}`);
+    mkdirSync(join(it.home, "node"));
+    await run("cp", ["-a", "bin", "lib", join(it.home, "node")], node);
     // Whatever this machine needs in order to reach its registry.
     const registry = (await run("npm", ["config", "get", "registry"])).stdout.trim();
     const route = Object.entries(process.env).filter(([name]) => /_proxy$|CA_CERTS$/i.test(name));
@@ -102,11 +104,15 @@ test.each(NODES)("the tarball installs with no compiler, and works, on Node %s",
   await doTheMainJob(user, "fumehood");
 });
 
-test.each(NODES)("a git URL installs, and works, on Node %s", async (node) => {
-  const user = await Newcomer.withNode(node);
-  const cwd = user.folder({ "package.json": "{}" });
-  await user.must(["npm", "install", ...QUIETLY, await gitUrlFor(user)], { cwd });
-  await doTheMainJob(user, join(cwd, "node_modules/.bin/fumehood"));
+// Each builds the whole package, so they go side by side.
+test("a git URL installs, and works, on each Node", async () => {
+  const install = async (node: string) => {
+    const user = await Newcomer.withNode(node);
+    const cwd = user.folder({ "package.json": "{}" });
+    await user.must(["npm", "install", ...QUIETLY, await gitUrlFor(user)], { cwd });
+    await doTheMainJob(user, join(cwd, "node_modules/.bin/fumehood"));
+  };
+  await Promise.all(NODES.map(install));
 });
 
 const CONSUMER = `
