@@ -6,7 +6,7 @@ import { type Assignment, type Control, DEADLINES, type Deadlines } from "../con
 import { DAYTONA_LEDGER } from "../control/quarantine.ts";
 import { MINUTE } from "../manifest/units.ts";
 import type * as daytona from "../runner/daytona/driver.ts";
-import { SITE_MARKER } from "../site/layout.ts";
+import { SITE_MARKER } from "../store/site-marker.ts";
 import type { Home } from "../store/home.ts";
 
 /** Each step is a few calls to a distant service, and a stop may have to wait for the start. */

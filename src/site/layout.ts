@@ -1,7 +1,5 @@
 import { join } from "node:path";
 
-export { SITE_MARKER } from "../store/site-marker.ts";
-
 // Every command asks whether its home belongs to a site, so this file stays light.
 
 /** The folder that makes a home one of a site's. */

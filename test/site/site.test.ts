@@ -243,7 +243,9 @@ test("control serves the API, finishes an orphan, and pages for a lost runner", 
   expect((await daemon.done).code).toBe(0);
   expect(await control().cli(["quarantine", "status"])).toMatchObject({
     code: 1,
-    stdout: expect.stringMatching(/\nr3, since .*\n {2}r3 is unreachable/),
+    stdout: expect.stringMatching(
+      /\nr3, since .*\n {2}r3 is unreachable: the router has no connection/,
+    ),
   });
   expect((await clear("r3")).stdout).toMatch(/drill: start[^]*Lifted for r3\.\n$/);
 });

@@ -59,6 +59,7 @@ export async function clear(
   }
   const runs = lifted.filter(isRunId).length;
   const what = [...(runs > 0 ? [plural(runs, "run")] : []), ...lifted.filter((it) => !isRunId(it))];
-  print(what.length > 0 ? `Lifted for ${what.join(", ")}.` : "Nothing is quarantined.");
+  const where = flags.runner === undefined ? "" : ` on ${escapeText(flags.runner)}`;
+  print(what.length > 0 ? `Lifted for ${what.join(", ")}.` : `Nothing is quarantined${where}.`);
   return 0;
 }

@@ -6,7 +6,7 @@ import { connect as connectTls } from "node:tls";
 import * as z from "zod";
 import { Caller } from "../../contracts/channel.ts";
 import { withDeadline } from "../../errors/deadline.ts";
-import { FumehoodError, messageOf } from "../../errors/error.ts";
+import { errnoOf, FumehoodError, messageOf } from "../../errors/error.ts";
 import { type Credentials, subjectOf } from "../pki/credentials.ts";
 import { pack, unpack } from "./values.ts";
 import { type Answers, type CallMethods, keepPulse, MAX_CALL_BYTES } from "./wire.ts";
@@ -154,7 +154,10 @@ function firstWords(stream: Duplex): Promise<string> {
 }
 
 function unreachable(host: string, cause: unknown): Error {
-  return new FumehoodError("harness-fault", `${host} is unreachable: ${messageOf(cause)}`, {
+  // The router resets the stream that carries a runner's line when its own connection fails.
+  const isRelay = host !== "router" && errnoOf(cause) === "ERR_HTTP2_STREAM_ERROR";
+  const why = isRelay ? "the router has no connection to it" : messageOf(cause);
+  return new FumehoodError("harness-fault", `${host} is unreachable: ${why}`, {
     hint: "See the state of each host with: fumehood site status",
     cause,
   });
