@@ -24,7 +24,7 @@ export function miscounts(trials, { report, journalled, runs, losses, output }) 
       outcome !== "refused" &&
       !output.includes(`${labels.trial} was tried again`),
   );
-  // Temporal's loss spoils no run. Each of the others must, or it proved nothing.
+  // A loss that had no effect proves nothing. Temporal's is only a delay, and spoils no run.
   const harmless = losses.filter(
     ({ what, runId }) => what !== "temporal" && (counted.has(runId) || !runOf.has(runId)),
   );
@@ -32,5 +32,6 @@ export function miscounts(trials, { report, journalled, runs, losses, output }) 
     ...Object.entries(counts).flatMap(([what, n]) => (n === trials ? [] : `${n} ${what}`)),
     ...unexplained.map(({ runId }) => `run ${runId} is neither counted nor named as a lost try`),
     ...harmless.map(({ what }) => `the loss of a ${what} left no spoiled run on the record`),
+    ...(output.includes("Temporal answers again") ? [] : ["the loss of Temporal held nothing up"]),
   ];
 }

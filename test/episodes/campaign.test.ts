@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import type { EpisodeResult } from "../../src/campaign/episodes/result.ts";
 import type { EpisodePage, RunSummary, RunView } from "../../src/server/views.ts";
 import { Fumehood, until } from "../support/fumehood.ts";
+import { resultsIn } from "./support.ts";
 
 const TASKS = ["$(echo ran) `id` {{x}} ${HOME}", "'; exit 7; '", 'two\n"lines"'];
 
@@ -25,11 +25,7 @@ function campaignIn(fumehood: Fumehood, rows: object[], manifest: object = {}) {
       labels: { size: "size" },
     }),
   });
-  const file = join(folder, "c.results.jsonl");
-  const results = () =>
-    (existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1) : []).map(
-      (line) => JSON.parse(line) as EpisodeResult,
-    );
+  const results = () => resultsIn(folder);
   return { folder, results, args: ["campaign", join(folder, "c.json"), "--parallel", "2"] };
 }
 

@@ -1,12 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { temporalParts } from "../../scripts/fleet.js";
 import { ownerOf } from "../../src/campaign/owner.ts";
-import type { EpisodeResult } from "../../src/campaign/episodes/result.ts";
 import { provider } from "../../src/crashtest/testing/providers.ts";
 import { freePort, LOOPBACK } from "../../src/fleet/servers/ports.ts";
 import { Service } from "../../src/fleet/servers/service.ts";
@@ -21,6 +20,7 @@ import {
   RULE,
   textUnder,
 } from "../crashtest/campaign-support.ts";
+import { resultsIn } from "../episodes/support.ts";
 import { DIST, Fumehood, scratch, until } from "../support/fumehood.ts";
 import { serverForFile } from "../support/servers.ts";
 
@@ -73,11 +73,7 @@ function campaignOf(lines: string[], manifest: object = {}) {
       give: { workload: { stdin: "line" } },
     }),
   });
-  const file = join(folder, "c.results.jsonl");
-  const results = () =>
-    (existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1) : []).map(
-      (line) => JSON.parse(line) as EpisodeResult,
-    );
+  const results = () => resultsIn(folder);
   const open = () => writeFileSync(join(gate, "open"), "\n");
   return { args: ["campaign", join(folder, "c.json")], results, open };
 }

@@ -1,15 +1,17 @@
-import { appendFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import pg from "pg";
 import { expect, test } from "vitest";
 import { crashtestWithLosses } from "../../bench/fleet/losses.js";
 import { withSite } from "../../bench/fleet/site.js";
 import { miscounts } from "../../bench/fleet/verdict.js";
+import { resultsIn } from "../episodes/support.ts";
 import { Fumehood, scratch } from "../support/fumehood.ts";
 import { minioForFile } from "../support/minio.ts";
 import { postgresProgram } from "../support/servers.ts";
 
-const TRIALS = 12;
+/** So few that it is quick, and enough that some are still to start when Temporal is lost. */
+const TRIALS = 16;
 const { bucket, client, accessKeyId, secretAccessKey } = await minioForFile();
 
 async function indexed(folder: string) {
@@ -30,6 +32,7 @@ function expectForgeriesCaught(real: Awaited<ReturnType<typeof crashtestWithLoss
     "a sound run": ({ report }) => (report.trials[1].runId = report.trials[0].runId),
     "in the totals": ({ report }) => (report.totals.landed += 1),
     "neither counted": (copy) => (copy.output = ""),
+    "held nothing up": (copy) => (copy.output = copy.output.replaceAll("Temporal", "")),
     "no spoiled run": ({ losses, report }) => (losses[0]!.runId = report.trials[0].runId),
   };
   for (const [finding, forge] of Object.entries(forgeries)) {
@@ -52,7 +55,6 @@ test("a site's campaigns survive the loss of a worker, a runner and Temporal", a
       expect([campaign.exitCode, miscounts(TRIALS, campaign)], campaign.output).toEqual([1, []]);
       expectForgeriesCaught(campaign);
       expect(campaign.output).toContain("tried again after the loss of its worker");
-      expect(campaign.output).toContain("Temporal answers again");
       expect(campaign.output).not.toContain("Warning");
       const { runner, runId } = campaign.losses[1]!;
       expect(campaign.output).toMatch(new RegExp(`tried again after a harness fault: .*${runId}`));
@@ -66,7 +68,7 @@ test("a site's campaigns survive the loss of a worker, a runner and Temporal", a
       const status = site.start("site", "status");
       const episodes = site.start("campaign", join(files, "c.yaml"));
       expect(await episodes.exitCode, episodes.output).toBe(0);
-      const episode = JSON.parse(readFileSync(join(files, "c.results.jsonl"), "utf8"));
+      const episode = resultsIn(files)[0]!;
       expect(episode.score).toBe(1);
       expect(site.json("show", episode.runId).deployment).toBe("site");
 

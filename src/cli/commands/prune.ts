@@ -43,8 +43,8 @@ export async function prune(context: Context, flags: Flags): Promise<number> {
   const { pruned, kept } = await pruneHome(home, key, retention, { dryRun: flags.dryRun, spare });
   const size = formatSize(pruned.reduce((sum, { bytes }) => sum + bytes, 0));
   for (const { runId } of pruned) print(runId);
-  const verb = flags.dryRun ? "Would delete" : "Deleted";
-  print(`${verb} ${plural(pruned.length, "bundle")} (${size}), and kept ${kept}.`);
+  const [verb, other] = flags.dryRun ? ["Would delete", "keep"] : ["Deleted", "kept"];
+  print(`${verb} ${plural(pruned.length, "bundle")} (${size}), and ${other} ${kept}.`);
   if (unarchived.length > 0) {
     print(
       `Spared ${unarchived.length} that the archive lacks. Send them with: fumehood archive push`,
