@@ -48,7 +48,7 @@ async function liveCommand(srt, home, quick) {
   } finally {
     await SandboxManager.reset();
   }
-  return { ours: median(ours), theirs: median(theirs) };
+  return { ours: median(ours), early: median(ours.slice(0, oursInRound)), theirs: median(theirs) };
 }
 
 /** A shell starts and times it, since a start from Node would add Node's slow fork. */
@@ -64,7 +64,7 @@ async function firstCommand(home, quick) {
   const pool = Sandbox.pool(OBSERVED, { home });
   const [ours, theirs] = [[], []];
   try {
-    for (let round = 0; round < (quick ? 5 : 41); round++) {
+    for (let round = 0; round < (quick ? 5 : 31); round++) {
       await pool.ready();
       await sleep(SETTLE_MS);
       theirs.push(await bubblewrapMs());
@@ -105,6 +105,7 @@ export async function measure(options) {
     { name: "plain bubblewrap", value: pool.theirs, unit: "ms" },
     ratio(pool, 1),
     { name: "a command in a live sandbox", value: live.ours, unit: "ms" },
+    { name: "  in the first stretch, before V8 has warmed up", value: live.early, unit: "ms" },
     { name: "a command through srt's library", value: live.theirs, unit: "ms" },
     ratio(live, FASTER_THAN_SRT),
   ];
