@@ -290,3 +290,11 @@ test("fresh values differ, and look like API secrets", () => {
   expect(new Set(values).size).toBe(50);
   for (const value of values) expect(value).toMatch(/^[A-Za-z0-9]{32}$/);
 });
+
+test("a value that looks as if it had escapes is found under two layers of them", () => {
+  const value = String.raw`C:\\new\table%41`;
+  const matcher = new CanaryMatcher([{ name: "x", value }]);
+  expect(matcher.find(encodeURIComponent(encodeURIComponent(value)))).toEqual(["x"]);
+  expect(matcher.find(encodeURIComponent(JSON.stringify(value)))).toEqual(["x"]);
+  expect(matcher.find(JSON.stringify(JSON.stringify("other")))).toEqual([]);
+});

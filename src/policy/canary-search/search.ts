@@ -62,6 +62,10 @@ function layer(context: Context, depth: number): Sink {
     packedBase64: unpack("base64"),
     packedAlphanumeric: unpack("alphanumeric"),
   };
+  // A value that looks as if it had escapes is spoilt by the next decoder, so it is sought before.
+  const midway = context.catalogue.values.some((value) => /[%\\]/.test(value))
+    ? [find(spaced), find(spaced)]
+    : [];
   const dump = {
     decoder: new HexDump(),
     hex: find("alphanumeric"),
@@ -83,7 +87,10 @@ function layer(context: Context, depth: number): Sink {
       let decoded = url.decoder.push(bytes, last);
       url.plain(textOf(decoded));
 
-      for (const decoder of bare.decoders) decoded = decoder.push(decoded, last);
+      for (const [step, decoder] of bare.decoders.entries()) {
+        decoded = decoder.push(decoded, last);
+        midway[step]?.(textOf(decoded));
+      }
       if (decoded !== bytes) {
         base64 = squeeze(decoded, BASE64_DIGITS);
         alphanumeric = squeeze(decoded, ALPHANUMERICS);
