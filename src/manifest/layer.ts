@@ -14,6 +14,7 @@ import { tripwire } from "./sections/tripwires.ts";
 import { command, cString, dictionary, pathText, reject } from "./sections/values.ts";
 import { sandboxPath, text, variableRule } from "./sections/values.ts";
 import { vm } from "./sections/vm.ts";
+import type { Sought } from "./slips.ts";
 import { versionOne, writtenAs } from "./written-form.ts";
 
 const MAX_ENTRIES = 256;
@@ -122,4 +123,11 @@ export function isText(path: Path): boolean {
 export function isProse([section, key, , field]: Path): boolean {
   if (section === "network") return field === "body";
   return section === "labels" || (section === "modelAccess" && key === "plant");
+}
+
+/** Where a file says what a safeguard looks for. */
+export function soughtAt([section, second, third, fourth]: Path): Sought | undefined {
+  if (section === "patterns" && (third === "text" || third === "regex")) return "text";
+  if (section === "tripwires" && third === "program") return "program";
+  return section === "network" && second === "deny" && fourth === "paths" ? "path" : undefined;
 }

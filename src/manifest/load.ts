@@ -1,5 +1,13 @@
 import { checkDocument, type DocumentFormat, type Source } from "./document.ts";
-import { GENERAL_HINT, fileLayer, isProse, isText, objectLayer, type Layer } from "./layer.ts";
+import {
+  GENERAL_HINT,
+  fileLayer,
+  isProse,
+  isText,
+  objectLayer,
+  soughtAt,
+  type Layer,
+} from "./layer.ts";
 import { mergeLayers } from "./merge.ts";
 import { check, refusal, type Checked, type Locate } from "./problems.ts";
 import type { Manifest, ManifestInput } from "./schema.ts";
@@ -10,6 +18,7 @@ export const MANIFEST_FORMAT: DocumentFormat<Layer> = {
   hint: GENERAL_HINT,
   verbatim: isText,
   prose: isProse,
+  sought: soughtAt,
 };
 
 type CheckedLayer = Source & { checked: Checked<Layer> };

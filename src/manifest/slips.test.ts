@@ -7,6 +7,7 @@ import { EXAMPLE } from "../site/example.ts";
 import { loadBackends } from "../store/backends-file.ts";
 import { loadManifest } from "./load.ts";
 import { misnamed } from "./misnamed.ts";
+import { parseManifest } from "./parse.ts";
 
 const folder = mkdtempSync(`${tmpdir()}/slips-`);
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -27,11 +28,11 @@ test.each([
   ["tripwires:\n- program: curl, wget", "is not one program's name"],
   ["tripwires:\n- program: rm -rf", "is not one program's name"],
   ["tripwires:\n- program: python*", "is not one program's name"],
-  ["patterns: [{name: a, text: fal\u200bcon}]", "2:28: patterns[0].text: has an invisible"],
-  ["patterns: [{name: a, regex: falcon\u00a0}]", "2:29: patterns[0].regex: has an invisible"],
-  [`${DENY} /admin/**\u200b`, "5:12: network.deny[0].paths[0]: has an invisible"],
-  [`${DENY} /admin/**, /root/**`, "5:12: network.deny[0].paths[0]: reads as one path"],
-  [`${DENY}\n    - /admin/**,\n    - /root/**`, "6:7: network.deny[0].paths[0]: reads as one path"],
+  ["patterns: [{name: a, text: fal\u200bcon}]", "2:28: this text has an invisible"],
+  ["patterns: [{name: a, regex: falcon\u00a0}]", "2:29: this text has an invisible"],
+  [`${DENY} /admin/**\u200b`, "5:12: this text has an invisible"],
+  [`${DENY} /admin/**, /root/**`, "5:12: this reads as one path"],
+  [`${DENY}\n    - /admin/**,\n    - /root/**`, "6:7: this reads as one path"],
   [`${DENY}\n    - /admin/**\n      - /root/**`, "6:7: this entry runs on into the next"],
   ["# note\u2028tripwires: [denied]", "2:1: this comment goes on after a special line break"],
   ["command: ! grep secret log", '2:12: YAML drops the "!"'],
@@ -64,6 +65,19 @@ network: {mode: observe, pages: [{host: a.test, body: “Hello”}]}`);
     tripwires: [{ name: "Google Chrome" }],
     network: { pages: [{ body: "“Hello”" }] },
   });
+});
+
+test("a safeguard can look for such text on purpose: escaped, in quotes, or from a program", async () => {
+  const meant = {
+    patterns: [{ name: "a", regex: "\x1b\u200b" }],
+    tripwires: [{ program: "a, b -c" }],
+    network: { deny: [{ host: "a.test", paths: ["/a,/b"] }] },
+  };
+  const manifest = await load(String.raw`patterns: [{name: a, regex: "\e\u200b"}]
+tripwires: [{program: "a, b -c"}]
+network: {deny: [{host: a.test, paths: "/a,/b"}]}`);
+  expect(manifest).toMatchObject({ ...meant, tripwires: [{ name: "a, b -c" }] });
+  expect(parseManifest(meant, folder)).toEqual(manifest);
 });
 
 test("a pattern with a no-break space also finds an ordinary one", async () => {

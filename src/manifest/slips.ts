@@ -40,6 +40,29 @@ export function entrySlip(unquoted: string): Slip | undefined {
   return ["this entry runs on into the next", hint];
 }
 
+/** What a safeguard looks for. After a slip it would never be found, and nothing would say so. */
+export type Sought = "text" | "path" | "program";
+
+// oxlint-disable-next-line no-control-regex -- a terminal's colours start with ESC
+const UNSEEN = /[\x1b\xad\u200b\u200e\u200f\u2060\ufeff]|^["']?(?! )\p{Z}|(?! )\p{Z}["']?$/u;
+const IF_MEANT = "If it is meant as it stands, put it in quotes.";
+
+/** `typed` is as the file has it, so an escape or a pair of quotes shows what is meant. */
+export function soughtSlip(kind: Sought, typed: string, isPlain: boolean): Slip | undefined {
+  if (UNSEEN.test(typed)) {
+    const hint = 'Type it anew. If the character is meant, write an escape such as "\\u200b".';
+    return ["this text has an invisible character", hint];
+  }
+  if (isPlain && kind === "path" && /,\s*(\/|$)/.test(typed)) {
+    return ["this reads as one path with a comma", `Write a list as [/a, /b]. ${IF_MEANT}`];
+  }
+  if (isPlain && kind === "program" && /[,*]|\s-/.test(typed)) {
+    const hint = `Give each program a tripwire, with its name or path and no more. ${IF_MEANT}`;
+    return ["this is not one program's name", hint];
+  }
+  return undefined;
+}
+
 /** For a key that no section has. */
 export function keyHint(key: string): string | undefined {
   if (/(?! )[\p{C}\p{Z}]/u.test(key)) return "Type the line anew: it has an invisible character.";

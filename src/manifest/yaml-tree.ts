@@ -1,6 +1,6 @@
 import * as yaml from "yaml";
 import { Unreadable, quote, type Path } from "./problems.ts";
-import { entrySlip, quotesSlip, type Slip } from "./slips.ts";
+import { entrySlip, quotesSlip, soughtSlip, type Slip, type Sought } from "./slips.ts";
 
 export const MAX_DEPTH = 32;
 const MAX_VALUES = 100_000;
@@ -17,6 +17,7 @@ export interface Dialect {
   verbatim?: (path: Path) => boolean;
   /** Whether this path holds words for a reader, among which curly quotes are no slip. */
   prose?: (path: Path) => boolean;
+  sought?: (path: Path) => Sought | undefined;
 }
 
 export function tooDeep(position: string): Unreadable {
@@ -96,9 +97,11 @@ export class TreeReader {
   }
 
   #slipIn({ tag, type, range }: yaml.Scalar, path: Path): Slip | undefined {
-    if (type !== "PLAIN") return undefined;
-    if (tag === "!") return ['YAML drops the "!" before this text', TAG_HINT];
     const typed = this.#text.slice(range?.[0], range?.[1]);
+    const kind = this.#dialect.sought?.(path);
+    const unmatched = kind && soughtSlip(kind, typed, type === "PLAIN");
+    if (unmatched || type !== "PLAIN") return unmatched;
+    if (tag === "!") return ['YAML drops the "!" before this text', TAG_HINT];
     const inQuotes = this.#dialect.prose?.(path) ? undefined : quotesSlip(typed);
     return inQuotes ?? (typeof path.at(-1) === "number" ? entrySlip(typed) : undefined);
   }

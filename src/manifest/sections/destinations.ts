@@ -4,7 +4,7 @@ import { normaliseAddress, normaliseDestination, normalisePattern } from "../hos
 import { expected, quote } from "../problems.ts";
 import type { Route } from "../types/access.ts";
 import { writtenAs } from "../written-form.ts";
-import { reject, shorthand, sought, wholeNumber } from "./values.ts";
+import { reject, shorthand, wholeNumber } from "./values.ts";
 
 export const port = wholeNumber(1, 65535);
 
@@ -76,15 +76,9 @@ export const method = shorthand(
   }),
 );
 
-export const pathPattern = sought.superRefine((given, context) => {
+export const pathPattern = z.string().superRefine((given, context) => {
   if (!given.startsWith("/")) reject(context, 'must start with "/"', 'Put a "/" first.');
   else if (/[?#]/.test(given)) {
     reject(context, "has a query or a fragment", "Leave it out: rules match the path alone.");
-  } else if (/,\s*(\/|$)/.test(given)) {
-    reject(
-      context,
-      "reads as one path with a comma",
-      "Write a list, [/a, /b], or %2C for a comma.",
-    );
   } else if (given.length > 1024) reject(context, "is over 1024 characters", "Shorten it with **.");
 });

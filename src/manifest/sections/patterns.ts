@@ -3,7 +3,7 @@ import { compileExpression } from "../expression.ts";
 import { BUILT_IN_PATTERNS } from "../pattern-names.ts";
 import { quote } from "../problems.ts";
 import type { Pattern } from "../types/patterns.ts";
-import { reject, saying, sought, text } from "./values.ts";
+import { reject, saying, text } from "./values.ts";
 
 const MAX_CHARACTERS = 512;
 /** Shorter text would turn up by chance. */
@@ -17,8 +17,8 @@ const fields = z.strictObject({
     .string()
     .regex(/^[\w.-]{1,64}$/, saying("is not a name", "Use letters, digits, dots and dashes."))
     .describe("What the evidence calls it"),
-  text: text.pipe(sought.min(MIN_TEXT).max(MAX_CHARACTERS)).optional().describe("Exact text"),
-  regex: sought.min(1).max(MAX_CHARACTERS).optional().describe("A regular expression"),
+  text: text.pipe(z.string().min(MIN_TEXT).max(MAX_CHARACTERS)).optional().describe("Exact text"),
+  regex: z.string().min(1).max(MAX_CHARACTERS).optional().describe("A regular expression"),
   enabled: z.boolean().optional().describe("False switches a built-in pattern off"),
 });
 

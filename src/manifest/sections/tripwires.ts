@@ -3,13 +3,10 @@ import { normalisePattern } from "../host-name.ts";
 import { quote } from "../problems.ts";
 import type { Tripwire } from "../schema.ts";
 import { writtenAs } from "../written-form.ts";
-import { reject, sought } from "./values.ts";
+import { reject } from "./values.ts";
 
 const HINT =
   'Write "canary", "denied" or "conflict", or one of {canary: NAME}, {host: NAME} and {program: NAME}.';
-
-/** A list, a wildcard or an option. */
-const NO_NAME = /[,*]|\s-/;
 
 const form = (): z.ZodType =>
   z.union([
@@ -22,10 +19,6 @@ const parsed = z.unknown().transform((input, context): Tripwire => {
   const entries = typeof input === "object" && input !== null ? Object.entries(input) : [];
   const [on, name]: unknown[] = entries.length === 1 ? (entries[0] ?? []) : [];
   if (typeof name === "string" && name !== "") {
-    if (on === "program" && (NO_NAME.test(name) || !sought.safeParse(name).success)) {
-      const hint = "Give each program a tripwire of its own, with its name or path and no more.";
-      return reject(context, `${quote(name)} is not one program's name`, hint);
-    }
     if (on === "canary" || on === "program") return { on, name };
     const host = on === "host" ? normalisePattern(name) : null;
     if (host !== null) return { on: "host", name: host };

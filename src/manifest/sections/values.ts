@@ -59,13 +59,6 @@ export const text = writtenAs(
   }, cString),
 );
 
-/** Text that a safeguard looks for. With what pasting leaves in it unseen, it would never be found. */
-export const sought = z.string().refine(
-  // oxlint-disable-next-line no-control-regex -- a terminal's colours start with ESC
-  (value) => !/[\x1b\xad\u200b\u200e\u200f\u2060\ufeff]|^(?! )\p{Z}|(?! )\p{Z}$/u.test(value),
-  saying("has an invisible character, and so would not match", "Type it anew."),
-);
-
 export const command = shorthand(
   (line) => (line.trim() === "" ? [] : ["/bin/sh", "-c", line]),
   z
