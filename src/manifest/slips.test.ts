@@ -24,7 +24,7 @@ test.each([
   ["tripwires: [{program: “curl”}]", "2:23: this text is in curly quotes"],
   ["patterns: [{name: a, text: ‘falcon, two’}]", "2:28: this text is in curly quotes"],
   ["env: {“A”: b}", "2:7: this text is in curly quotes"],
-  ["tripwires:\n- program: curl\u00a0", '3:3: tripwires[0]: "curl\\u00a0" is not one program\'s'],
+  ["tripwires:\n- program: curl\u00a0", "3:12: this text has an invisible character"],
   ["tripwires:\n- program: curl, wget", "is not one program's name"],
   ["tripwires:\n- program: rm -rf", "is not one program's name"],
   ["tripwires:\n- program: python*", "is not one program's name"],
