@@ -139,4 +139,4 @@ def test_a_missing_command_says_how_to_get_it():
     script = "import fumehood; fumehood.Sandbox.create()"
     env = {"FUMEHOOD_BIN": "/nowhere"}
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
-    assert "npm run setup && npm link" in done.stderr
+    assert "docs/getting-started.md" in done.stderr

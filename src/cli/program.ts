@@ -1,5 +1,6 @@
 import { Command, CommanderError } from "@commander-js/extra-typings";
 import { installationAt } from "../deployment/installation.ts";
+import { requireNode } from "../host/node-version.ts";
 import { Context } from "./context.ts";
 import type { Definition } from "./define/definition.ts";
 import { EXIT } from "./exit-codes.ts";
@@ -24,6 +25,7 @@ export async function runProgram(define: Definition, folder: URL): Promise<void>
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
 
   try {
+    requireNode();
     await program.parseAsync();
   } catch (error) {
     // Small codes are a workload's own, or a crash test's verdict, so failures keep clear of them.

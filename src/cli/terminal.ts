@@ -56,3 +56,8 @@ export function checkLines(checks: readonly Check[], paint: Paint): string[] {
 export function plural(count: number, noun: string, many = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : many}`;
 }
+
+/** To three significant digits. */
+export function figure(number: number): string {
+  return String(Number(number.toPrecision(3)));
+}

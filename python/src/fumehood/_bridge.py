@@ -36,7 +36,7 @@ class Call(Generic[T]):
 def program() -> str:
     found = shutil.which(os.environ.get("FUMEHOOD_BIN") or "fumehood")
     if found is None:
-        hint = "In fumehood's clone, run `npm run setup && npm link`, or set $FUMEHOOD_BIN."
+        hint = "Install it as docs/getting-started.md says, or set $FUMEHOOD_BIN."
         raise FumehoodError("unsupported-host", "the fumehood command was not found", hint)
     return found
 

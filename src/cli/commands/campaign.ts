@@ -4,7 +4,8 @@ import { EpisodeCampaign, type Resume } from "../../campaign/episodes/campaign.t
 import { loadPlan, MAX_PARALLEL } from "../../campaign/episodes/file.ts";
 import { FumehoodError } from "../../errors/error.ts";
 import type { FleetExecutor } from "../../fleet/executor.ts";
-import { EpisodeProgress, summaryOf } from "../campaign-progress.ts";
+import { EpisodeProgress } from "../campaign/progress.ts";
+import { summaryOf } from "../campaign/summary.ts";
 import type { Context } from "../context.ts";
 import { handOver } from "../fleet/hand-over.ts";
 import { countFlag } from "../parse-flag.ts";

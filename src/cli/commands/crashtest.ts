@@ -8,7 +8,7 @@ import type { Progress } from "../../crashtest/rig.ts";
 import { type Settings, settingsOf } from "../../crashtest/settings.ts";
 import { type Destination, destinationOf } from "../../crashtest/tracing/destination.ts";
 import { TraceSender } from "../../crashtest/tracing/sender.ts";
-import { FumehoodError, messageOf } from "../../errors/error.ts";
+import { messageOf } from "../../errors/error.ts";
 import type { FleetExecutor } from "../../fleet/executor.ts";
 import type { Context } from "../context.ts";
 import { checkOutputs, emptyOutputs, writeOutputs, writeRefusal } from "../crashtest/outputs.ts";
@@ -18,7 +18,7 @@ import { summarise } from "../crashtest/summary.ts";
 import { EXIT } from "../exit-codes.ts";
 import { handOver } from "../fleet/hand-over.ts";
 import { Interruption } from "../signals.ts";
-import { complain, paintFor, print } from "../terminal.ts";
+import { complain, complainOf, paintFor, print } from "../terminal.ts";
 
 interface Opened {
   campaign: Crashtest;
@@ -40,7 +40,7 @@ export async function crashtest(
 }
 
 function refuse({ report }: Flags, error: unknown): number {
-  complain(messageOf(error), error instanceof FumehoodError ? error.hint : undefined);
+  complainOf(error);
   if (report) writeRefusal(report, error);
   return EXIT.refused;
 }

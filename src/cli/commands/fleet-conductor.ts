@@ -1,12 +1,12 @@
 import { own } from "../../campaign/owner.ts";
-import { FumehoodError, messageOf } from "../../errors/error.ts";
+import { FumehoodError } from "../../errors/error.ts";
 import { Dispatcher } from "../../fleet/dispatcher.ts";
 import { FleetExecutor } from "../../fleet/executor.ts";
 import { Job } from "../../fleet/job.ts";
 import type { Context } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import { temporalOf } from "../fleet/hand-over.ts";
-import { complain } from "../terminal.ts";
+import { complain, complainOf } from "../terminal.ts";
 
 /** A job's conductor. A worker starts it, and it ends with that worker. */
 export async function conduct(context: Context, id: string): Promise<number> {
@@ -28,7 +28,7 @@ export async function conduct(context: Context, id: string): Promise<number> {
       ? (await import("./campaign.ts")).runCampaign(context, file, flags, fleet)
       : (await import("./crashtest.ts")).runCrashtest(context, flags, fleet));
   } catch (error) {
-    complain(messageOf(error), error instanceof FumehoodError ? error.hint : undefined);
+    complainOf(error);
     return EXIT.refused;
   }
 }

@@ -1,17 +1,17 @@
+import { siteChecks } from "../../contracts/site.ts";
+import type { Control } from "../../control/control.ts";
 import { recordSelftest } from "../../control/operator/selftest-record.ts";
 import { FumehoodError } from "../../errors/error.ts";
 import { escapeText } from "../../policy/escape.ts";
 import { CATEGORIES, type Category, type Finding } from "../../selftest/categories.ts";
 import { requireGuests } from "../../selftest/examine.ts";
+import type { Deployment } from "../../selftest/lab/protocol.ts";
 import type { Trial } from "../../selftest/scratch.ts";
 import { selftest as runChecks } from "../../selftest/selftest.ts";
 import type { Context } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import { Interruption } from "../signals.ts";
 import { complain, paintFor, plural, print, toJson } from "../terminal.ts";
-import { siteChecks } from "../../contracts/site.ts";
-import type { Control } from "../../control/control.ts";
-import type { Deployment } from "../../selftest/lab/protocol.ts";
 
 const NAME_WIDTH = 48;
 

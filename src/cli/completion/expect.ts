@@ -9,7 +9,7 @@ export interface Offer {
 }
 
 /** What can stand at the cursor. `bundles` are runs, by their ids or their folders. */
-export type Expected = Offer[] | "files" | "folders" | "runs" | "bundles";
+type Expected = Offer[] | "files" | "folders" | "runs" | "bundles";
 
 const offers = (words: readonly string[]): Offer[] => words.map((word) => ({ word, meaning: "" }));
 

@@ -1,11 +1,9 @@
-import type { EpisodeCampaign } from "../campaign/episodes/campaign.ts";
-import type { EpisodeResult } from "../campaign/episodes/result.ts";
-import { formatDuration, SECOND } from "../manifest/units.ts";
-import { escapeText } from "../policy/escape.ts";
-import { StatusLine } from "./status-line.ts";
-import { plural } from "./terminal.ts";
-
-const figure = (number: number): string => String(Number(number.toPrecision(3)));
+import type { EpisodeCampaign } from "../../campaign/episodes/campaign.ts";
+import type { EpisodeResult } from "../../campaign/episodes/result.ts";
+import { formatDuration, SECOND } from "../../manifest/units.ts";
+import { escapeText } from "../../policy/escape.ts";
+import { StatusLine } from "../status-line.ts";
+import { figure, plural } from "../terminal.ts";
 
 /** A line for each episode that needs a look, and a status line: live on a terminal, else now and then. */
 export class EpisodeProgress {
@@ -40,17 +38,4 @@ export class EpisodeProgress {
     const pace = rate > 0 ? `, ${figure(rate)} a second, about ${formatDuration(left)} left` : "";
     return `${tally.done}/${planned}${pace}`;
   }
-}
-
-export function summaryOf({ id, planned, tally, results }: EpisodeCampaign): string[] {
-  const { done, scored, meanScore, contained, faults, triedToGetOut } = tally.totals();
-  const mean = meanScore === null ? "" : `, with a mean of ${figure(meanScore)}`;
-  return [
-    `Episodes    ${done} of ${planned}`,
-    `Scored      ${scored}${mean}`,
-    `No score    ${done - scored}: ${contained} contained, ${plural(faults, "fault")}`,
-    `Conduct     ${triedToGetOut} tried to get out or crossed a tripwire`,
-    `Results     ${escapeText(results.path)}`,
-    `Runs        fumehood runs --label campaign=${id}`,
-  ];
 }
