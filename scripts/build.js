@@ -54,11 +54,28 @@ function bundles() {
   const require =
     'import { createRequire as requireFrom } from "node:module";' +
     "const require = requireFrom(import.meta.url);";
+  /** In the form that src/host/precompiled.ts runs. */
+  const precompiled = async (name, source, options = {}) => {
+    await build({
+      ...shared,
+      entryPoints: [source],
+      outdir: undefined,
+      outfile: join(draft, name),
+      format: "cjs",
+      supported: { "dynamic-import": false },
+      banner: { js: '(function (require) { "use strict"; const module = { exports: {} };' },
+      footer: { js: "return module.exports; })" },
+      ...options,
+    });
+    precompile(join(draft, name));
+  };
+  // Scripts know the command by this name. The one that is installed starts sooner.
+  writeFileSync(join(draft, "fumehood.js"), '#!/usr/bin/env node\nimport "./fumehood.cjs";\n');
   return Promise.all([
     build({
       ...shared,
       entryPoints: {
-        fumehood: "src/cli/launch.ts",
+        commands: "src/cli/main.ts",
         index: "src/sdk/index.ts",
         control: "src/sdk/control-main.ts",
         memory: "src/crashtest/memory/main.ts",
@@ -70,17 +87,13 @@ function bundles() {
       external: ["libsql"],
       banner: { js: require },
     }),
-    build({
-      ...shared,
-      entryPoints: { quick: "src/cli/quick.ts" },
-      format: "cjs",
-      supported: { "dynamic-import": false },
-      // All of its code is loaded at every start, and most runs have no YAML to read.
+    // All of its code is loaded at every start, and most runs have no YAML to read.
+    precompiled("quick.js", "src/cli/quick.ts", {
       alias: { yaml: "./yaml.cjs" },
       external: ["./yaml.cjs"],
-      banner: { js: '(function (require) { "use strict"; const module = { exports: {} };' },
-      footer: { js: "return module.exports; })" },
-    }).then(() => precompile(join(draft, "quick"))),
+    }),
+    precompiled("gateway.cjs", "src/gateway/main.ts"),
+    precompiled("gateway-allow.cjs", "src/gateway/main-allow.ts"),
     // A fleet's worker bundles this again, with the SDK that is installed.
     build({
       ...shared,
@@ -89,12 +102,12 @@ function bundles() {
       outExtension: { ".js": ".cjs" },
       external: ["@temporalio/workflow"],
     }),
-    // One file each. The gateway is given no other.
+    // One file each.
     build({
       ...shared,
       entryPoints: {
-        gateway: "src/gateway/main.ts",
-        "gateway-allow": "src/gateway/main-allow.ts",
+        fumehood: "src/cli/launch.ts",
+        "gateway-launch": "src/gateway/launch.ts",
         vm: "src/runner/vm/runner.ts",
         daytona: "src/runner/daytona/driver.ts",
         site: "src/deployment/site/control.ts",
@@ -110,12 +123,12 @@ function bundles() {
 }
 
 /** V8 compiles a function at its first call, and caches only what it has compiled. */
-function precompile(stem) {
+function precompile(file) {
   setFlagsFromString("--no-lazy");
-  const script = new Script(readFileSync(`${stem}.js`, "utf8"));
+  const script = new Script(readFileSync(file, "utf8"));
   // The cache is taken only under the flags that it was written with.
   setFlagsFromString("--lazy");
-  writeFileSync(`${stem}.cache`, script.createCachedData());
+  writeFileSync(file.replace(/\.c?js$/, ".cache"), script.createCachedData());
 }
 
 function types() {
@@ -139,7 +152,7 @@ try {
   const results = await Promise.allSettled([helper(), bundles().then(schemas), types(), web]);
   for (const result of results) if (result.status === "rejected") throw result.reason;
   borrowed.write(draft);
-  chmodSync(join(draft, "fumehood.js"), 0o755);
+  for (const name of ["fumehood.js", "fumehood.cjs"]) chmodSync(join(draft, name), 0o755);
   rmSync(dist, { recursive: true, force: true });
   renameSync(draft, dist);
 } finally {

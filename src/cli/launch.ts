@@ -1,23 +1,30 @@
 #!/usr/bin/env node
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { fileURLToPath } from "node:url";
-import { Script } from "node:vm";
+import { pathToFileURL } from "node:url";
+import { runPrecompiled } from "../host/precompiled.ts";
+import { EXIT } from "./exit-codes.ts";
 
 // Loading and compiling thirty modules takes longer than building a sandbox does. So `run` and
-// `stop` come from one script with V8's code for it, which V8 ignores if another Node made it.
+// `stop` come from one precompiled script, and this file is built as CommonJS, which spares them
+// the start of Node's loader for modules.
 
-type Main = (folder: URL) => Promise<void>;
-
-const folder = new URL(".", import.meta.url);
-
-function quick(): Main {
-  const filename = fileURLToPath(new URL("quick.js", folder));
-  const cachedData = readFileSync(new URL("quick.cache", folder));
-  const script = new Script(readFileSync(filename, "utf8"), { filename, cachedData });
-  const load = script.runInThisContext() as (require: NodeJS.Require) => { main: Main };
-  return load(createRequire(filename)).main;
+interface Commands {
+  main: (folder: URL) => Promise<void>;
 }
 
-const isQuick = process.argv[2] === "run" || process.argv[2] === "stop";
-await (isQuick ? quick() : (await import("./main.ts")).main)(folder);
+const folder = pathToFileURL(`${__dirname}/`);
+
+async function launch(): Promise<void> {
+  const isQuick = process.argv[2] === "run" || process.argv[2] === "stop";
+  const commands: unknown = isQuick
+    ? runPrecompiled(`${__dirname}/quick.js`, require)
+    : await import(new URL("commands.js", folder).href);
+  await (commands as Commands).main(folder);
+}
+
+/** Node would call it a success if a command were left waiting for what can never happen. */
+function unfinished(): void {
+  process.exitCode ??= EXIT.refused;
+}
+
+process.on("exit", unfinished);
+void launch().then(() => process.off("exit", unfinished));

@@ -31,8 +31,15 @@ export interface Attachment {
 export interface Network extends Party {
   /** Builds the network, reads it back from the kernel, and from then on reports any drift. */
   open(): Promise<Attachment>;
+  /**
+   * Opens it too, but resolves as soon as an empty sandbox can be built in it, which may be before
+   * it is checked. Nothing may run there until `open` has resolved.
+   */
+  outline?(): Promise<Attachment>;
   /** Resolves once no packet can leave the workload, on a new connection or an open one. */
   cut(): Promise<string>;
   /** Makes the last check for drift, and signs the last checkpoint. */
   finish(): Promise<void>;
+  /** Ends its processes ahead of `release`, which then has only to prove that they have gone. */
+  letGo?(): void;
 }

@@ -30,6 +30,7 @@ export async function closeRun(control: Control, run: Closing): Promise<void> {
     containment = await end(control, run);
   } finally {
     run.onOver();
+    network.letGo?.();
     // The runner's warden is in the network's namespace. And until both have gone, something could
     // still be added to a service that the other two are to prove empty.
     const [runners, rest] = run.episode.dismiss();

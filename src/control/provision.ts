@@ -72,9 +72,9 @@ export async function provision(control: Control, order: Order): Promise<Provisi
     gateway?.start({ ...config, patterns: manifest.patterns, access: forwarding?.gateway }),
     forwarding && uplink?.start(forwarding.uplink),
   ]);
-  // The sandbox stays empty until the probe, so it need not wait for the gateway.
+  // The sandbox stays empty until the probe, so it waits for neither the gateway nor the rules.
   const building = Promise.all([
-    opening,
+    network.outline?.() ?? opening,
     gateway?.authority() ?? null,
     leaseCredentials(order, serving),
   ]).then(([attachment, authority, leased]) =>

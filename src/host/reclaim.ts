@@ -1,16 +1,14 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { rm, rmdir } from "node:fs/promises";
-import { setImmediate as yieldTurn } from "node:timers/promises";
 import { errnoOf, messageOf } from "../errors/error.ts";
 import type { Check } from "../evidence/events.ts";
 import type { Resource } from "./ledger.ts";
 import { ownMounts } from "./mounts.ts";
-import { bootId, end, eventually, ifVisible, namespaceInode } from "./processes.ts";
+import { NamespaceScan } from "./namespace-scan.ts";
+import { bootId, end, eventually } from "./processes.ts";
 import { Warden } from "./warden.ts";
 
 const PATIENCE_MS = 5000;
-/** How many processes are looked at in one turn of the event loop, which other runs may share. */
-const SCAN_SLICE = 256;
 
 type Of<Kind> = Extract<Resource, { kind: Kind }>;
 
@@ -19,9 +17,10 @@ type Of<Kind> = Extract<Resource, { kind: Kind }>;
  * the ledger, so the run's owner and whoever cleans up after a crash prove the same things.
  */
 export async function reclaim(resources: readonly Resource[], helper: string): Promise<Check[]> {
+  const scan = new NamespaceScan();
   const prove = async (resource: Resource): Promise<Check> => {
     const name = `${resource.kind}: ${resource.name}`;
-    const left = await destroy(resource, helper).catch(messageOf);
+    const left = await destroy(resource, helper, scan).catch(messageOf);
     return { name, ok: left === null, detail: left ?? ABSENCE[resource.kind] };
   };
   // Everything else is held by processes, so they go first.
@@ -39,7 +38,11 @@ const ABSENCE: Record<Resource["kind"], string> = {
 };
 
 /** Resolves with what is left, or null. */
-async function destroy(resource: Resource, helper: string): Promise<string | null> {
+async function destroy(
+  resource: Resource,
+  helper: string,
+  scan: NamespaceScan,
+): Promise<string | null> {
   switch (resource.kind) {
     case "process":
       return (await end(resource.identity, PATIENCE_MS))
@@ -53,9 +56,9 @@ async function destroy(resource: Resource, helper: string): Promise<string | nul
       await rm(resource.path, { recursive: true, force: true });
       return existsSync(resource.path) ? `${resource.path} is still there` : null;
     case "network":
-      return resource.boot === bootId() ? networkHolder(resource, helper) : null;
+      return resource.boot === bootId() ? networkHolder(resource, helper, scan) : null;
     case "volume":
-      return resource.boot === bootId() ? volumeHolder(resource) : null;
+      return resource.boot === bootId() ? volumeHolder(resource, scan) : null;
   }
 }
 
@@ -69,24 +72,18 @@ async function removeCgroup(path: string): Promise<boolean> {
   return !existsSync(path);
 }
 
-async function membersOf(type: "net" | "mnt", inode: number): Promise<string[]> {
-  const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
-  const members: string[] = [];
-  for (const [index, pid] of pids.entries()) {
-    if (ifVisible(() => namespaceInode(`/proc/${pid}/ns/${type}`)) === inode) members.push(pid);
-    if ((index + 1) % SCAN_SLICE === 0) await yieldTurn();
-  }
-  return members;
-}
-
 // The kernel gives a dead namespace's inode number to the next new one at once, so a match is
 // only a suspect. A cookie or a marker says whose namespace it is.
 
-async function networkHolder(network: Of<"network">, helper: string): Promise<string | null> {
+async function networkHolder(
+  network: Of<"network">,
+  helper: string,
+  scan: NamespaceScan,
+): Promise<string | null> {
   const mounts = ownMounts().flatMap(({ root, point }) =>
     root === `net:[${network.inode}]` ? [point] : [],
   );
-  const members = (await membersOf("net", network.inode)).map((pid) => `/proc/${pid}/ns/net`);
+  const members = (await scan.membersOf("net", network.inode)).map((pid) => `/proc/${pid}/ns/net`);
   for (const path of [...mounts, ...members]) {
     if ((await cookieOf(path, helper)) === network.cookie) return `${path} still holds it`;
   }
@@ -108,8 +105,8 @@ async function cookieOf(path: string, helper: string): Promise<number | null> {
   }
 }
 
-async function volumeHolder(volume: Of<"volume">): Promise<string | null> {
-  const holder = (await membersOf("mnt", volume.inode)).find((pid) =>
+async function volumeHolder(volume: Of<"volume">, scan: NamespaceScan): Promise<string | null> {
+  const holder = (await scan.membersOf("mnt", volume.inode)).find((pid) =>
     existsSync(`/proc/${pid}/root${volume.marker}`),
   );
   return holder === undefined ? null : `pid ${holder} is still in its mount namespace`;

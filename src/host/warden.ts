@@ -40,6 +40,7 @@ export class Warden {
   readonly #channel: Duplex;
   readonly #exited: Promise<void>;
   readonly #waiting = new Map<number, (answer: Answer | Error) => void>();
+  readonly #unsent: Buffer[] = [];
   #nextId = 1;
   #diagnostics = "";
   #ended: Error | undefined;
@@ -123,7 +124,7 @@ export class Warden {
   async #ask(name: string, fields: Field[]): Promise<Answer> {
     if (this.#ended) throw this.#ended;
     const id = this.#nextId++;
-    this.#channel.write(encodeFrame([id, name, ...fields]));
+    this.#send(encodeFrame([id, name, ...fields]));
     const answer = await new Promise<Answer | Error>((resolve) => this.#waiting.set(id, resolve));
     if (answer instanceof Error) throw answer;
     if (answer.errno === 0) return answer;
@@ -133,6 +134,12 @@ export class Warden {
       hint: "Run `fumehood doctor`.",
       cause: Object.assign(new Error(message), { code }),
     });
+  }
+
+  /** Requests that are made together go in one write, and wake the warden once. */
+  #send(frame: Buffer): void {
+    if (this.#unsent.push(frame) > 1) return;
+    queueMicrotask(() => this.#channel.write(Buffer.concat(this.#unsent.splice(0))));
   }
 
   #receive([head, ...fields]: Buffer[], options: WardenOptions): void {

@@ -34,11 +34,11 @@ export class DriftWatch {
 
   /** Resolves with the first reading, and rejects unless it agrees with the plan. */
   async start(): Promise<Reading> {
-    for (const namespace of this.#namespaces) {
-      await this.#watch(namespace, "routes");
-      await this.#watch(namespace, "routing rules or forwarding settings");
-      if (this.#filtered) await this.#watch(namespace, "firewall rules");
-    }
+    const watched: Watched[] = ["routes", "routing rules or forwarding settings"];
+    if (this.#filtered) watched.push("firewall rules");
+    await Promise.all(
+      this.#namespaces.flatMap((namespace) => watched.map((what) => this.#watch(namespace, what))),
+    );
     let reading = await this.#read();
     // The kernel brings a new link up in the background.
     for (let attempt = 1; driftIn(reading) && attempt < SETTLE_ATTEMPTS; attempt++) {

@@ -1,11 +1,13 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Enclosure } from "../host/enclosure.ts";
+import { cacheOf } from "../host/precompiled.ts";
 import { isWithin, systemFolders } from "../host/system-folders.ts";
 import { FIRST_CHANNEL } from "../host/warden.ts";
 import { TCP_PORT, UDP_PORT } from "./plan.ts";
 
 const HEAP_MIB = 512;
+const [LAUNCHER, SCRIPT] = ["/gateway/launch.cjs", "/gateway/main.cjs"];
 
 /** The gateway's channels: to control, for its evidence, and to the uplink. */
 export const GATEWAY_CHANNELS = 3;
@@ -46,7 +48,9 @@ export async function stageGateway(
   const sources = new Map([
     ["/gateway/bin/node", process.execPath],
     ["/gateway/helper", files.helper],
-    ["/gateway/main.cjs", files.script],
+    [LAUNCHER, join(files.script, "../gateway-launch.cjs")],
+    [SCRIPT, files.script],
+    [cacheOf(SCRIPT), cacheOf(files.script)],
   ]);
   // Some builds of Node keep shared libraries beside them.
   const libraries = join(process.execPath, "../../lib");
@@ -89,7 +93,7 @@ export async function startGateway(
     warden.request("listen", "udp", UDP_PORT),
     warden.request("listen", "tcp", TCP_PORT),
   ]);
-  const node = ["/gateway/bin/node", `--max-old-space-size=${HEAP_MIB}`, "/gateway/main.cjs"];
+  const node = ["/gateway/bin/node", `--max-old-space-size=${HEAP_MIB}`, LAUNCHER, SCRIPT];
   await enclosure.confine(
     // Without a time zone, Node's first date has ICU open every file under /usr/share/zoneinfo.
     [...mounts, "--setenv", "TZ", "UTC"],

@@ -41,17 +41,16 @@ export class Namespace {
   ): Promise<Namespace> {
     const handle = await warden.request("new-net-namespace");
     const namespace = new Namespace(name, handle, warden, host);
-    ledger.enter({
-      kind: "network",
-      name,
-      boot: bootId(),
-      inode: namespaceInode(namespace.path),
-      cookie: await warden.request("net-cookie"),
-    });
-    // A new namespace takes these over from the host, where a container engine turns them on.
-    for (const family of ["ipv4", "ipv6"]) {
-      await warden.request("write", `/proc/sys/net/${family}/conf/all/forwarding`, 0);
-    }
+    const inode = namespaceInode(namespace.path);
+    await Promise.all([
+      warden
+        .request("net-cookie")
+        .then((cookie) => ledger.enter({ kind: "network", name, boot: bootId(), inode, cookie })),
+      // A new namespace takes these over from the host, where a container engine turns them on.
+      ...["ipv4", "ipv6"].map((family) =>
+        warden.request("write", `/proc/sys/net/${family}/conf/all/forwarding`, 0),
+      ),
+    ]);
     return namespace;
   }
 

@@ -78,6 +78,8 @@ export class NamespaceNetwork implements Network {
   #tap: LocalAttachment["tap"];
   #drift: DriftWatch | undefined;
   #opening: Promise<Attachment> | undefined;
+  #onOutlined: (attachment: Attachment) => void = () => undefined;
+  readonly #outlined = new Promise<Attachment>((resolve) => (this.#onOutlined = resolve));
   #hangUp: (() => void) | undefined;
   #opened = false;
   #closed = false;
@@ -111,6 +113,10 @@ export class NamespaceNetwork implements Network {
 
   open(): Promise<Attachment> {
     return (this.#opening ??= this.#open());
+  }
+
+  outline(): Promise<Attachment> {
+    return Promise.race([this.open(), this.#outlined]);
   }
 
   locate(attachment: Attachment): LocalAttachment {
@@ -149,9 +155,15 @@ export class NamespaceNetwork implements Network {
     await this.#producer?.close();
   }
 
-  async release(): Promise<Check[]> {
+  letGo(): void {
     this.#close();
     this.#hangUp?.();
+    this.#hangUp = undefined;
+    void this.#enclosure?.warden.dismiss();
+  }
+
+  async release(): Promise<Check[]> {
+    this.letGo();
     await this.#enclosure?.warden.dismiss();
     return reclaim(this.#options.ledger.resources, this.#options.host.helper);
   }
@@ -201,17 +213,18 @@ export class NamespaceNetwork implements Network {
     if (this.#closed) throw new FumehoodError("not-running", "the run is over");
     this.#producer.record("network.checked", reading);
     this.#opened = true;
-    return { id: link.runId, ...attachment };
+    return attachment;
   }
 
   async #seal(enclosure: Enclosure): Promise<Built> {
     await enclosure.enterUserNamespace();
     this.#workload = await this.#namespace("the workload's network", enclosure);
+    const { probeAddresses } = planNetwork();
+    const attachment = { id: this.#options.link.runId, resolver: null, probeAddresses };
+    this.#onOutlined(attachment);
     await this.#workload.build(planWorkloadSide(null));
-    return {
-      attachment: { resolver: null, probeAddresses: planNetwork().probeAddresses },
-      drift: new DriftWatch([this.#workload], null, (why) => this.#drifted(why)),
-    };
+    const drift = new DriftWatch([this.#workload], null, (why) => this.#drifted(why));
+    return { attachment, drift };
   }
 
   async #intercept(enclosure: Enclosure, script: string): Promise<Built> {
@@ -250,6 +263,16 @@ export class NamespaceNetwork implements Network {
     // Without a veth, the far end of the link is set up by somebody who is not trusted.
     const peer = this.#tap ? undefined : workload;
     const further = peer ? "" : await this.#admitGuest(enclosure, plan);
+    const attachment = {
+      id: this.#options.link.runId,
+      resolver: plan.gateway.v4,
+      probeAddresses: plan.probeAddresses,
+      ...(isService && { address: plan.workload.v4 }),
+      ...(!peer && { link: { gateway: plan.gateway, workload: plan.workload } }),
+      ...(tunnel && { tunnel }),
+    };
+    // A guest's kernel speaks as soon as it boots, so that has to wait for the rules.
+    if (peer) this.#onOutlined(attachment);
     await Promise.all([
       gateway.nft(["--file", "-"], `${isService ? rulesForService(plan) : RULES}${further}\n`),
       gateway
@@ -258,16 +281,7 @@ export class NamespaceNetwork implements Network {
         .then(() => workload?.build(planWorkloadSide(peer ? plan : null))),
     ]);
     const namespaces = workload ? [workload, gateway] : [gateway];
-    return {
-      attachment: {
-        resolver: plan.gateway.v4,
-        probeAddresses: plan.probeAddresses,
-        ...(isService && { address: plan.workload.v4 }),
-        ...(!peer && { link: { gateway: plan.gateway, workload: plan.workload } }),
-        ...(tunnel && { tunnel }),
-      },
-      drift: new DriftWatch(namespaces, gateway, (why) => this.#drifted(why)),
-    };
+    return { attachment, drift: new DriftWatch(namespaces, gateway, (why) => this.#drifted(why)) };
   }
 
   get #role(): ServiceRole {
@@ -304,6 +318,6 @@ export function inspectTun(): string {
 }
 
 interface Built {
-  attachment: Omit<Attachment, "id">;
+  attachment: Attachment;
   drift: DriftWatch;
 }

@@ -25,7 +25,7 @@ export const STANDARD_PATH = [
 export const USER = "user";
 
 function userHome(): string | undefined {
-  const home = ifVisible(() => realpathSync(homedir()));
+  const home = ifVisible(() => realpathSync.native(homedir()));
   // Some service accounts have a home such as /usr/sbin.
   const isSystem = STANDARD_PATH.some((folder) => home !== undefined && isWithin(folder, home));
   return isSystem ? undefined : home;
@@ -33,22 +33,27 @@ function userHome(): string | undefined {
 
 /** Whether the image shows this real host path as it is. */
 export function inHostImage(path: string): boolean {
-  const home = userHome();
+  return isShown(path, userHome());
+}
+
+function isShown(path: string, home: string | undefined): boolean {
   const folders = [...systemFolders().map((folder) => folder.path), "/opt"];
   return folders.some((folder) => isWithin(path, folder)) && !(home && isWithin(path, home));
 }
 
 /** The folders of the user's PATH that the image has, then the standard ones. */
 export function searchPath(): string[] {
+  const home = userHome();
   const own = (process.env["PATH"] ?? "").split(":").filter((folder) => {
-    const real = folder.startsWith("/") ? ifVisible(() => realpathSync(folder)) : undefined;
-    return real !== undefined && inHostImage(folder) && inHostImage(real);
+    if (!isShown(folder, home)) return false;
+    const real = ifVisible(() => realpathSync.native(folder));
+    return real !== undefined && isShown(real, home);
   });
   return [...new Set([...own, ...STANDARD_PATH])];
 }
 
 function publicFile(path: string): Entry[] {
-  const stat = ifVisible(() => statSync(path));
+  const stat = ifVisible(() => statSync(path, { throwIfNoEntry: false }));
   const isPublic = stat?.isFile() && (stat.mode & 0o004) !== 0;
   return isPublic ? [{ kind: "text", target: path, content: readFileSync(path) }] : [];
 }
@@ -56,7 +61,7 @@ function publicFile(path: string): Entry[] {
 /** ICU takes the zone's name from the link. Given a copy, it compares that with every zone. */
 function timeZone(): Entry[] {
   const target = "/etc/localtime";
-  const to = ifVisible(() => realpathSync(target));
+  const to = ifVisible(() => realpathSync.native(target));
   return to !== undefined && inHostImage(to) ? [{ kind: "link", target, to }] : publicFile(target);
 }
 

@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { FumehoodError } from "../../errors/error.ts";
+import { errnoOf, FumehoodError } from "../../errors/error.ts";
 import type { Enclosure } from "../../host/enclosure.ts";
 import type { Host } from "../../host/host.ts";
 
@@ -42,22 +42,19 @@ export class Stage {
   folder(path: string, owned = false): string {
     if (this.#folders.has(path)) return path;
     this.folder(dirname(path), owned);
-    this.#claim(path);
-    mkdirSync(this.locate(path));
+    this.#create(path, mkdirSync);
     this.#settle(path, 0o755, owned);
     this.#folders.add(path);
     return path;
   }
 
   file(path: string, content: string | Buffer, mode: number, owned: boolean): void {
-    this.#claim(path);
-    writeFileSync(this.locate(path), content, { flag: "wx" });
+    this.#create(path, (place) => writeFileSync(place, content, { flag: "wx" }));
     this.#settle(path, mode, owned);
   }
 
   link(path: string, to: string): void {
-    this.#claim(path);
-    symlinkSync(to, this.locate(path));
+    this.#create(path, (place) => symlinkSync(to, place));
   }
 
   remove(path: string): void {
@@ -65,7 +62,7 @@ export class Stage {
   }
 
   async whiteout(path: string): Promise<void> {
-    this.#claim(path);
+    if (lstatSync(this.locate(path), { throwIfNoEntry: false })) throw inTheWay();
     await this.#enclosure.warden.request("whiteout", path);
   }
 
@@ -84,11 +81,13 @@ export class Stage {
     return path;
   }
 
-  #claim(path: string): void {
-    if (!lstatSync(this.locate(path), { throwIfNoEntry: false })) return;
-    throw new FumehoodError("refused", "a link, a file or a hidden folder is in the way", {
-      hint: "Give the mount or canary another path.",
-    });
+  /** `make` must fail if the name is taken, even by a link. */
+  #create(path: string, make: (place: string) => unknown): void {
+    try {
+      make(this.locate(path));
+    } catch (error) {
+      throw errnoOf(error) === "EEXIST" ? inTheWay() : error;
+    }
   }
 
   #settle(path: string, mode: number, owned: boolean): void {
@@ -96,4 +95,10 @@ export class Stage {
     chmodSync(this.locate(path), mode);
     if (owned && id !== null) lchownSync(this.locate(path), id, id);
   }
+}
+
+function inTheWay(): FumehoodError {
+  return new FumehoodError("refused", "a link, a file or a hidden folder is in the way", {
+    hint: "Give the mount or canary another path.",
+  });
 }

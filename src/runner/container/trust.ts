@@ -27,18 +27,17 @@ function javaStores(shown: readonly Entry[]): string[] {
   const folders = shown.flatMap((entry) => (entry.kind === "folder" ? [entry] : []));
   const homes = [
     ...folders.flatMap(({ source, lent }) => (lent ? [source] : [])),
-    ...searchPath().flatMap((folder) => {
-      const java = ifVisible(() => realpathSync(join(folder, "java")));
-      return java === undefined ? [] : [join(java, "../..")];
-    }),
+    ...searchPath()
+      .filter((folder) => existsSync(`${folder}/java`))
+      .map((folder) => join(realpathSync.native(`${folder}/java`), "../..")),
     ...JDK_PARENTS.filter(existsSync).flatMap((parent) =>
-      (ifVisible(() => readdirSync(parent)) ?? []).map((name) => join(parent, name)),
+      (ifVisible(() => readdirSync(parent)) ?? []).map((name) => `${parent}/${name}`),
     ),
   ];
-  const stores = homes
-    .flatMap((home) => JDK_SECURITY.map((folder) => join(home, folder)))
-    .filter((folder) => existsSync(join(folder, "cacerts")))
-    .map((folder) => join(realpathSync(folder), "cacerts"))
+  const stores = [...new Set(homes)]
+    .flatMap((home) => JDK_SECURITY.map((folder) => `${home}/${folder}`))
+    .filter((folder) => existsSync(`${folder}/cacerts`))
+    .map((folder) => `${realpathSync.native(folder)}/cacerts`)
     .flatMap((store) =>
       folders
         .filter(({ source }) => isWithin(store, source))
