@@ -47,3 +47,19 @@ export async function withSrt(work) {
     rmSync(folder, { recursive: true, force: true });
   }
 }
+
+/** Gives `work` a function that runs `true` through srt's library, which always uses a shell. */
+export async function withSrtLibrary(srt, work) {
+  const { SandboxManager } = await import(join(srt, "dist/index.js"));
+  await SandboxManager.initialize({
+    network: { allowedDomains: [], deniedDomains: [] },
+    filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
+  });
+  try {
+    return await work(async () =>
+      run("/bin/sh", ["-c", await SandboxManager.wrapWithSandbox("true")]),
+    );
+  } finally {
+    await SandboxManager.reset();
+  }
+}

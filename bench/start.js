@@ -1,115 +1,118 @@
-// Starting a sandbox, and a command in a live one, beside Anthropic's sandbox-runtime (srt).
-import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+// Starting a sandbox, beside Anthropic's sandbox-runtime (srt) and rootless Podman.
 import { join, resolve } from "node:path";
-import { promisify } from "node:util";
-import { npmPackages } from "../scripts/outside.js";
+import { Sandbox } from "../dist/index.js";
+import { race, run, SRT_VERSION, timed, withSrt, withSrtLibrary } from "./peers.js";
+import { withPodman } from "./podman.js";
+import { median } from "./rig.js";
 
-const SRT = "@anthropic-ai/sandbox-runtime";
-const SRT_VERSION = "0.0.84";
-const DIST = resolve(import.meta.dirname, "../dist");
+const COMMAND = resolve(import.meta.dirname, "../dist/fumehood.cjs");
+const AT_ONCE = 4;
 
-const run = promisify(execFile);
-
-function median(numbers) {
-  return numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
-}
-
-/** Takes the contenders in turn, so that a change in the machine's mood hits them all. */
-async function race(contenders, rounds) {
-  const times = contenders.map(() => []);
-  for (let round = -2; round < rounds; round++) {
-    for (const [index, contender] of contenders.entries()) {
-      const began = performance.now();
-      await contender();
-      if (round >= 0) times[index].push(performance.now() - began);
-    }
-  }
-  return times.map(median);
-}
-
-export async function measure({ quick }) {
-  const srt = join(await npmPackages(`${SRT}@${SRT_VERSION}`), "node_modules", SRT);
-  const folder = mkdtempSync(join(tmpdir(), "fumehood-bench-"));
-  // For each command, srt's library searches the working folder. An empty one is the fair case.
-  const origin = process.cwd();
-  process.chdir(mkdtempSync(join(folder, "empty-")));
-  try {
-    return [...(await wholeRuns(srt, folder, quick)), ...(await liveCommands(srt, folder, quick))];
-  } finally {
-    process.chdir(origin);
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
-
-async function wholeRuns(srt, folder, quick) {
-  // The same bare environment for both: NODE_EXTRA_CA_CERTS, for one, slows every start of Node.
-  const env = { PATH: process.env.PATH, HOME: folder, FUMEHOOD_HOME: join(folder, "state") };
-  const node =
-    (...args) =>
-    () => {
-      const running = run(process.execPath, args, { cwd: folder, env });
+/** The median milliseconds of a whole process: fumehood's with each set of flags, then srt's. */
+function wholeRuns(flagSets, quick) {
+  return withSrt((srt, folder) => {
+    // The same bare environment for both: NODE_EXTRA_CA_CERTS, for one, slows every start of Node.
+    const env = { PATH: process.env.PATH, HOME: folder, FUMEHOOD_HOME: join(folder, "state") };
+    const node = (args) => () => {
+      const running = run(process.execPath, args, { env });
       running.child.stdin.end();
       return running;
     };
-  const fumehood = (...flags) => node(join(DIST, "fumehood.js"), "run", ...flags, "--", "true");
-  const [sealed, observed, allowed, theirs] = await race(
-    [
-      fumehood(),
-      fumehood("--observe"),
-      fumehood("--allow", "api.invalid"),
-      node(join(srt, "dist/cli.js"), "true"),
-    ],
-    quick ? 5 : 41,
+    const ours = flagSets.map((flags) => [COMMAND, "run", ...flags, "--", "true"]);
+    return race([...ours, [join(srt, "dist/cli.js"), "true"]].map(node), quick ? 3 : 31);
+  });
+}
+
+async function ourCycle(mode, home) {
+  const box = await Sandbox.create({ network: { mode } }, { home });
+  const { exitCode } = await box.commands.run("true");
+  const { outcome, teardown } = await box.close();
+  if (exitCode === 0 && outcome === "completed" && teardown.proven) return;
+  throw new Error(`run ${box.runId} went wrong: ${outcome}, with exit code ${exitCode}`);
+}
+
+/** Cycles a second. New ones begin for `ms`, and the clock stops when the last has ended. */
+async function rateOf(cycle, atOnce, ms) {
+  const until = performance.now() + ms;
+  let done = 0;
+  const lane = async () => {
+    for (; performance.now() < until; done++) await cycle();
+  };
+  const took = await timed(() => Promise.all(Array.from({ length: atOnce }, lane)));
+  return (1000 * done) / took;
+}
+
+/** Each contender's median rate. They take turns, and the first round only warms them up. */
+function cycles(atOnce, quick) {
+  const [rounds, ms] = quick ? [1, 300] : [3, 2000];
+  const compete = async (contenders) => {
+    const rates = Object.entries(contenders).map(([name, cycle]) => ({ name, cycle, all: [] }));
+    for (let round = 0; round <= rounds; round++) {
+      for (const { cycle, all } of rates) all.push(await rateOf(cycle, atOnce, ms));
+    }
+    return Object.fromEntries(rates.map(({ name, all }) => [name, median(all.slice(1))]));
+  };
+  return withSrt((path, folder) =>
+    withSrtLibrary(path, (srt) =>
+      withPodman(async (version, podman) => {
+        const ours = (mode) => () => ourCycle(mode, join(folder, "state"));
+        const contenders = { sealed: ours("sealed"), observed: ours("observe"), srt, podman };
+        return { version, ...(await compete(contenders)) };
+      }),
+    ),
   );
+}
+
+export async function table({ quick }) {
+  const [ours, theirs] = await wholeRuns([["--observe"]], quick);
+  const { sealed, observed, srt, podman } = await cycles(AT_ONCE, quick);
+  const rate = (it) => it.toFixed(1);
+  const times = (it) => `${it.toFixed(2)} times`;
   return [
-    { name: "fumehood run -- true", value: sealed, unit: "ms" },
-    { name: "fumehood run --allow HOST -- true", value: allowed, unit: "ms" },
     {
-      name: "fumehood run --observe -- true",
-      value: observed,
-      unit: "ms",
-      target: "no slower than srt",
-      ok: observed <= theirs,
+      work: "whole-run",
+      figure: `${Math.round(ours)} ms; srt ${Math.round(theirs)} ms`,
+      ratio: times(theirs / ours),
+      ok: theirs / ours >= 2,
     },
-    { name: `srt true (${SRT_VERSION})`, value: theirs, unit: "ms" },
+    {
+      work: "cycle",
+      figure: `${rate(sealed)} a second (observed: ${rate(observed)}); srt ${rate(srt)}; Podman ${rate(podman)}`,
+      ratio: `${times(sealed / srt)} srt's; ${times(sealed / podman)} Podman's`,
+      ok: sealed >= srt && sealed >= 2 * podman,
+    },
   ];
 }
 
-async function liveCommands(srt, folder, quick) {
-  const { Sandbox } = await import(join(DIST, "index.js"));
-  const { SandboxManager } = await import(join(srt, "dist/index.js"));
-  await SandboxManager.initialize({
-    network: { allowedDomains: [], deniedDomains: [] },
-    filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
-  });
-  const box = await Sandbox.create(
-    { network: { mode: "observe" } },
-    { home: join(folder, "state") },
-  );
-  const inBox = (command) => async () => {
-    const { exitCode } = await box.commands.run(command);
-    if (exitCode !== 0) throw new Error(`the command exited with ${exitCode}`);
-  };
-  const inSrt = async () =>
-    run("/bin/sh", ["-c", await SandboxManager.wrapWithSandbox("true")], { cwd: folder });
-  try {
-    // Both go through a shell, as srt always does.
-    const [ours] = await race([inBox("true")], quick ? 20 : 501);
-    const [theirs] = await race([inSrt], quick ? 5 : 101);
-    return [
-      { name: "a command in a live sandbox", value: ours, unit: "ms" },
-      { name: "a command through srt's library", value: theirs, unit: "ms" },
-      {
-        name: "how much faster",
-        value: theirs / ours,
-        unit: "times",
-        target: "at least 10",
-        ok: theirs / ours >= 10,
-      },
-    ];
-  } finally {
-    await Promise.all([box.close(), SandboxManager.reset()]);
-  }
+function ratioRow(name, value, least) {
+  const verdict = least === undefined ? {} : { target: `at least ${least}`, ok: value >= least };
+  return { name, value, unit: "times", ...verdict };
+}
+
+async function cycleRows(atOnce, quick) {
+  const { version, sealed, observed, srt, podman } = await cycles(atOnce, quick);
+  const rate = (name, value) => ({ name: `${name}, ${atOnce} at a time`, value, unit: "a second" });
+  const [ofSrt, ofPodman] = atOnce === AT_ONCE ? [1, 2] : [];
+  return [
+    rate("create, run, close: sealed", sealed),
+    rate("create, run, close: observed", observed),
+    rate("srt's library", srt),
+    rate(`rootless Podman (${version})`, podman),
+    ratioRow("sealed, to srt's rate", sealed / srt, ofSrt),
+    ratioRow("sealed, to Podman's rate", sealed / podman, ofPodman),
+  ];
+}
+
+export async function measure({ quick }) {
+  const flagSets = [[], ["--allow", "api.invalid"], ["--observe"]];
+  const [sealed, allowed, observed, srt] = await wholeRuns(flagSets, quick);
+  return [
+    { name: "fumehood run -- true", value: sealed, unit: "ms" },
+    { name: "fumehood run --allow HOST -- true", value: allowed, unit: "ms" },
+    { name: "fumehood run --observe -- true", value: observed, unit: "ms" },
+    { name: `srt true (${SRT_VERSION})`, value: srt, unit: "ms" },
+    ratioRow("an observed run is faster by", srt / observed, 2),
+    ...(await cycleRows(1, quick)),
+    ...(await cycleRows(AT_ONCE, quick)),
+  ];
 }
