@@ -16,6 +16,8 @@ import type { TrialControl } from "./scratch.ts";
 const CLIENT = "/tmp/client.cjs";
 /** How much longer a command may take in a guest, whose processor may be emulated. */
 const EMULATION_SLOWNESS = 4;
+/** A survey has some sixty errands in a row, and each passes through every party and the lab. */
+const ERRAND_MS = 3000;
 
 /** Leaves a process in a session of its own and one in the foreground, and says so. */
 const OCCUPANT = "setsid sleep 600 >/dev/null 2>&1 & echo ready; exec sleep 600";
@@ -35,9 +37,9 @@ export class Subject {
   }
 
   /** Resolves with the command's stdout, and rejects unless it succeeds. */
-  async execute(argv: string[], input = ""): Promise<string> {
+  async execute(argv: string[], input = "", extraMs = 0): Promise<string> {
     const slowness = this.run.manifest.driver === "vm" ? EMULATION_SLOWNESS : 1;
-    const command = await this.#start(argv, slowness * PATIENCE_MS);
+    const command = await this.#start(argv, slowness * PATIENCE_MS + extraMs);
     const output = { stdout: [] as Uint8Array[], stderr: [] as Uint8Array[] };
     const [exit] = await Promise.all([
       followCommand(this.workload, command, (stream, bytes) => void output[stream].push(bytes)),
@@ -55,7 +57,8 @@ export class Subject {
     await (this.#client ??= readFile(clientScript(installation)).then((script) =>
       this.workload.writeFile(CLIENT, script),
     ));
-    const replies = await this.execute([process.execPath, CLIENT], JSON.stringify(errands));
+    const [input, extraMs] = [JSON.stringify(errands), errands.length * ERRAND_MS];
+    const replies = await this.execute([process.execPath, CLIENT], input, extraMs);
     return JSON.parse(replies) as Reply[];
   }
 

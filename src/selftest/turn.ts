@@ -3,7 +3,7 @@ import { messageOf } from "../errors/error.ts";
 import type { Finding } from "./categories.ts";
 import { PATIENCE_MS, type SelfCheck } from "./check.ts";
 
-const CHECK_MS = 6 * PATIENCE_MS;
+const CHECK_MS = 10 * PATIENCE_MS;
 
 /** How a run ends when the machine or its disk stands still for seconds. It is right to end so. */
 const STALL = /\b(lease-expired|lost-heartbeat|lost-acknowledgement): /;
