@@ -10,16 +10,43 @@ export interface Canary {
   value: string;
 }
 
-/** Searches one sequence of bytes, however it is cut into chunks, in bounded memory. */
-export interface CanaryStream {
+/**
+ * Searches one sequence of bytes, however it is cut into chunks, in bounded memory.
+ *
+ * Whatever is made for each request and has getters is a class. V8 puts the getters of an object
+ * literal in its old generation, from where they keep the request alive until a full collection.
+ */
+class CanaryStream {
+  readonly #budget = new Budget();
+  readonly #search: Search;
+  readonly #named: (indexes: number[]) => string[];
+
+  constructor(catalogue: Catalogue, named: (indexes: number[]) => string[]) {
+    this.#search = new Search(catalogue, this.#budget, "data");
+    this.#named = named;
+  }
+
   /** Returns the names newly found. */
-  push(chunk: Uint8Array): string[];
+  push(chunk: Uint8Array): string[] {
+    return this.#named(this.#search.push(chunk));
+  }
+
   /** Searches what was held back, and returns the names newly found. */
-  end(): string[];
-  readonly found: string[];
+  end(): string[] {
+    return this.#named(this.#search.end());
+  }
+
+  get found(): string[] {
+    return this.#named([...this.#search.found]);
+  }
+
   /** A decompression bound was hit, so part of the data was not searched. */
-  readonly incomplete: boolean;
+  get incomplete(): boolean {
+    return this.#budget.exceeded;
+  }
 }
+
+export type { CanaryStream };
 
 /** Searches a run's DNS queries for canaries that are spread over several of them. */
 export interface NameTrail {
@@ -53,19 +80,7 @@ export class CanaryMatcher {
   }
 
   stream(): CanaryStream {
-    const budget = new Budget();
-    const search = new Search(this.#catalogue, budget, "data");
-    const named = (indexes: number[]): string[] => this.#named(indexes);
-    return {
-      push: (chunk) => named(search.push(chunk)),
-      end: () => named(search.end()),
-      get found() {
-        return named([...search.found]);
-      },
-      get incomplete() {
-        return budget.exceeded;
-      },
-    };
+    return new CanaryStream(this.#catalogue, (indexes) => this.#named(indexes));
   }
 
   nameTrail(): NameTrail {

@@ -8,8 +8,8 @@ const SLICE = 32 * 1024;
 
 /** The search of one sequence of bytes, into which all that it packs is handed. */
 export interface Unpacking extends Sink {
-  /** A decompression bound was hit, so part of the data was not handed on. */
-  readonly incomplete: boolean;
+  /** If it is exceeded, part of the data was not handed on. */
+  readonly budget: Pick<Budget, "exceeded">;
 }
 
 /** Opens the zlib, gzip and zip streams in data, such as the objects of a git push. */
@@ -41,9 +41,7 @@ export class Opener {
         }
         outer.push("", last);
       },
-      get incomplete() {
-        return budget.exceeded;
-      },
+      budget,
     };
   }
 }

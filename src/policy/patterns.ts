@@ -5,16 +5,6 @@ import { BUILT_IN, BUILT_IN_REACH, KEY_BODY } from "./patterns-built-in.ts";
 import { Opener, type Unpacking } from "./patterns-packed.ts";
 import type { Sink } from "./canary-search/unpacker.ts";
 
-/** Searches one sequence of bytes, however it is cut into chunks, in bounded memory. */
-export interface PatternStream {
-  /** Returns the names newly found. A match shows once `LOOKAHEAD` more bytes came, or at the end. */
-  push(chunk: Uint8Array): string[];
-  end(): string[];
-  readonly found: string[];
-  /** A decompression bound was hit, so part of the data was not searched. */
-  readonly incomplete: boolean;
-}
-
 /** Where a pattern lies in Latin-1 text. */
 export interface Span {
   name: string;
@@ -24,11 +14,49 @@ export interface Span {
 
 /** How far a built-in pattern looks behind its match, and how far ahead. */
 const LOOKBEHIND = 4;
-export const LOOKAHEAD = 20;
+const LOOKAHEAD = 20;
+const NOTHING = Buffer.alloc(0);
 
 const bufferOf = (bytes: Uint8Array): Buffer =>
   Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 const latin1 = (bytes: Uint8Array): string => bufferOf(bytes).toString("latin1");
+
+/** Searches one sequence of bytes, however it is cut into chunks, in bounded memory. */
+class PatternStream {
+  readonly found: string[];
+  readonly #plain: Sink;
+  readonly #packed: Unpacking;
+
+  /** Both sinks add to `found`. */
+  constructor(found: string[], plain: Sink, packed: Unpacking) {
+    this.found = found;
+    this.#plain = plain;
+    this.#packed = packed;
+  }
+
+  /** Returns the names newly found. A match shows once `LOOKAHEAD` more bytes came, or at the end. */
+  push(chunk: Uint8Array): string[] {
+    return this.#search(bufferOf(chunk), false);
+  }
+
+  end(): string[] {
+    return this.#search(NOTHING, true);
+  }
+
+  /** A decompression bound was hit, so part of the data was not searched. */
+  get incomplete(): boolean {
+    return this.#packed.budget.exceeded;
+  }
+
+  #search(bytes: Buffer, last: boolean): string[] {
+    const known = this.found.length;
+    this.#plain.push(bytes, last);
+    this.#packed.push(bytes, last);
+    return this.found.slice(known);
+  }
+}
+
+export type { PatternStream };
 
 /** Finds credentials and account identifiers by their form. Results are unique names. */
 export class PatternMatcher {
@@ -88,21 +116,7 @@ export class PatternMatcher {
   /** Searches both the data and the compressed streams in it. */
   stream(): PatternStream {
     const found: string[] = [];
-    const [plain, packed] = [this.#searcher(found), this.#unpacking(found)];
-    const push = (bytes: Buffer, last: boolean): string[] => {
-      const known = found.length;
-      plain.push(bytes, last);
-      packed.push(bytes, last);
-      return found.slice(known);
-    };
-    return {
-      found,
-      push: (chunk) => push(bufferOf(chunk), false),
-      end: () => push(Buffer.alloc(0), true),
-      get incomplete() {
-        return packed.incomplete;
-      },
-    };
+    return new PatternStream(found, this.#searcher(found), this.#unpacking(found));
   }
 
   #unpacking(found: string[]): Unpacking {

@@ -26,5 +26,6 @@ export interface Context {
   readonly escorts: Escorts;
   /** Bytes of requests and messages that are held back. */
   readonly held: Budget;
-  readonly open: Set<Cuttable>;
+  /** The workload's open connections. */
+  readonly visits: Set<{ narrow(policy: NetworkPolicy): void }>;
 }

@@ -36,7 +36,7 @@ export interface Scan {
   push(chunk: Buffer): void;
   end(): void;
   /** Compressed data in it was not searched in full. */
-  readonly incomplete: boolean;
+  isIncomplete(): boolean;
 }
 
 /** Searches for canaries and patterns together. */
@@ -65,9 +65,7 @@ export class Detector {
     return {
       push: (chunk) => into.add(canaries.push(chunk), patterns.push(chunk)),
       end: () => into.add(canaries.end(), patterns.end()),
-      get incomplete() {
-        return canaries.incomplete || patterns.incomplete;
-      },
+      isIncomplete: () => canaries.incomplete || patterns.incomplete,
     };
   }
 }

@@ -42,7 +42,7 @@ export class Forwarder implements Forwarding {
       pool: new Pool(uplink, access.authorities),
       escorts: new Escorts(run, access, vault),
       held: new Budget(run.limits.allHeldBytes),
-      open: new Set(),
+      visits: new Set(),
     };
   }
 
@@ -89,10 +89,7 @@ export class Forwarder implements Forwarding {
   narrow(policy: NetworkPolicy): void {
     const context = this.#context;
     const narrowed = (context.policy = adopt(context.policy, policy));
-    for (const open of context.open) {
-      const reason = open.forbiddenBy(narrowed);
-      if (reason !== null) open.cut(reason);
-    }
+    for (const visit of context.visits) visit.narrow(narrowed);
     context.pool.close((to) => decideConnection(narrowed, to).decision !== "allowed");
   }
 

@@ -52,7 +52,7 @@ export class Inspection {
   /** Why part of the body was not searched, if so. */
   get failure(): string | undefined {
     if (this.#oddMessages) return "its coding is not supported";
-    const unfinished = (this.#decoder ? this.#decoded : this.#raw)?.incomplete;
+    const unfinished = (this.#decoder ? this.#decoded : this.#raw)?.isIncomplete();
     return this.#decoder?.failure ?? (unfinished ? "it holds too much compressed data" : undefined);
   }
 
@@ -95,9 +95,7 @@ export class Inspection {
       end() {
         for (const reader of [scan, check]) reader.end();
       },
-      get incomplete() {
-        return scan.incomplete;
-      },
+      isIncomplete: () => scan.isIncomplete(),
     };
   }
 }

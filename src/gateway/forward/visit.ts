@@ -20,12 +20,16 @@ import { Passage } from "./passage.ts";
 import { Tunnel } from "./tunnel.ts";
 
 /** One connection of the workload to a destination that the policy allows. */
-export class Visit implements Served, Cuttable {
+export class Visit implements Served {
   readonly done: Promise<void>;
   readonly #context: Context;
   readonly #plain: Socket;
   readonly #reason: string;
-  readonly #work = new Map<Promise<void>, Cuttable | undefined>();
+  /**
+   * Not a Map or a Set. Their outgrown tables point on to their successors, so one that has aged
+   * keeps every later request alive until the next full garbage collection.
+   */
+  #work: { over: Promise<void>; cuttable: Cuttable | undefined }[] = [];
   readonly #idle: NodeJS.Timeout;
   #origin: Origin;
   /** The plain socket, or TLS on it. */
@@ -43,22 +47,27 @@ export class Visit implements Served, Cuttable {
     this.#origin = origin;
     this.#plain = this.#socket = socket;
     this.#reason = reason;
-    this.#idle = setTimeout(() => this.#work.size > 0 || this.cut(), context.run.limits.httpIdleMs);
+    this.#idle = setTimeout(() => this.#work.length > 0 || this.cut(), context.run.limits.httpIdleMs);
     socket.on("error", () => socket.destroy());
-    context.open.add(this);
+    context.visits.add(this);
     this.done = this.#serve(protocol).finally(() => {
       clearTimeout(this.#idle);
-      context.open.delete(this);
+      context.visits.delete(this);
     });
   }
 
-  forbiddenBy(policy: NetworkPolicy): string | null {
+  /** Cuts whatever `policy` forbids: the connection, or only some of its requests. */
+  narrow(policy: NetworkPolicy): void {
     const verdict = decideConnection(policy, this.#origin.to);
-    return verdict.decision === "allowed" ? null : verdict.reason;
+    if (verdict.decision !== "allowed") return this.cut(verdict.reason);
+    for (const { cuttable } of this.#work) {
+      const reason = cuttable?.forbiddenBy(policy) ?? null;
+      if (reason !== null) cuttable?.cut(reason);
+    }
   }
 
   cut(reason?: string): void {
-    for (const work of this.#work.values()) work?.cut(reason);
+    for (const { cuttable } of this.#work) cuttable?.cut(reason);
     this.#socket.destroy();
     this.#plain.destroy();
   }
@@ -77,7 +86,7 @@ export class Visit implements Served, Cuttable {
     await closed;
     // Node reports what the close did to a request or a session a turn later.
     await new Promise((resolve) => setImmediate(resolve));
-    while (this.#work.size > 0) await Promise.all(this.#work.keys());
+    while (this.#work.length > 0) await Promise.all(this.#work.map(({ over }) => over));
     if (this.#recorded) return;
     const reason = `${this.#reason}; no request came, so nothing went upstream`;
     await this.#record({ decision: this.#origin.findings.any ? "denied" : "allowed", reason });
@@ -192,24 +201,21 @@ export class Visit implements Served, Cuttable {
   }
 
   #track(work: Promise<void>, cuttable?: Cuttable): Promise<void> {
-    const { open, run } = this.#context;
-    if (cuttable) open.add(cuttable);
-    const tracked = work
+    const over: Promise<void> = work
       .catch((error: unknown) => {
-        run.drops.countFault(error);
+        this.#context.run.drops.countFault(error);
         this.cut();
       })
       .finally(() => {
-        this.#work.delete(tracked);
-        if (cuttable) open.delete(cuttable);
+        this.#work = this.#work.filter((it) => it.over !== over);
         this.#idle.refresh();
       });
-    this.#work.set(tracked, cuttable);
-    return tracked;
+    this.#work.push({ over, cuttable });
+    return over;
   }
 }
 
-/** Over HTTP/2, git with curl 7.88 now and then stalls just before the end of a large push. */
+/** Over HTTP/2, curl 7.88 can stop reading just before the end of a push: docs/network.md. */
 function protocolsFor({ allow }: NetworkPolicy, host: string): string[] {
   const isForge = allow.some((rule) => rule.origin === "repository" && rule.host === host);
   return isForge ? ["http/1.1", "h2"] : ["h2", "http/1.1"];

@@ -89,12 +89,13 @@ const DATA_FIELD = /^key$|signature$/i;
 /** Blanks, byte order marks, and the list around a batch of objects. */
 const BETWEEN_OBJECTS = " \t\r\n\xef\xbb\xbf\xfe\xff[],";
 
-/** Where the characters of a JSON string from `at` on end that mean nothing to its syntax. */
-function lastOfRun(text: string, at: number): number {
-  const run = /[^"\\]*/y;
-  run.lastIndex = at;
+/** Where the next quote, backslash or zero is, or else the end. */
+function endOfRun(text: string, from: number): number {
+  // oxlint-disable-next-line no-control-regex -- zeros are what UTF-16 has between ASCII letters
+  const run = /[^"\\\0]*/y;
+  run.lastIndex = from;
   run.test(text);
-  return run.lastIndex - 1;
+  return run.lastIndex;
 }
 
 /** Reads the fields of the outermost objects. Deeper ones are what the request is about. */
@@ -109,9 +110,10 @@ function jsonReader(secrets: readonly Secret[]): Reader {
       // Without its zeros, UTF-16 reads as ASCII.
       if (sign === "\0") continue;
       if (quoted) {
-        const isUnread = depth > 1 || word.length >= MAX_WORD;
-        if (isUnread && !escaped && sign !== '"' && sign !== "\\") {
-          at = lastOfRun(text, at);
+        if (!escaped && sign !== '"' && sign !== "\\") {
+          const end = endOfRun(text, at);
+          if (depth === 1) word += text.slice(at, Math.min(end, at + MAX_WORD - word.length));
+          at = end - 1;
           continue;
         }
         quoted = escaped || sign !== '"';
