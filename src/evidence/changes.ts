@@ -54,7 +54,7 @@ export async function* workspaceChanges(
 }
 
 /** A recorded path, with one character for each of its bytes. */
-export function exactPath(record: { path: string; pathBase64?: string | undefined }): string {
+function exactPath(record: { path: string; pathBase64?: string | undefined }): string {
   const { path, pathBase64 } = record;
   const bytes = pathBase64 === undefined ? Buffer.from(path) : Buffer.from(pathBase64, "base64");
   return bytes.toString("latin1");

@@ -11,9 +11,9 @@ import { BundleWriter } from "./writer.ts";
 export type { SealSummary } from "./seal.ts";
 
 /** Beyond the quota, for what is in flight when it is spent. */
-export const SHARED_RESERVE_BYTES = 24 * 1024 * 1024;
+const SHARED_RESERVE_BYTES = 24 * 1024 * 1024;
 /** Beyond that, for reserved sinks alone: containment, teardown and the end of the run. */
-export const CONTROL_RESERVE_BYTES = 8 * 1024 * 1024;
+const CONTROL_RESERVE_BYTES = 8 * 1024 * 1024;
 /** How many of a producer's latest batches are recognised when they are sent again. */
 const RESEND_WINDOW = 1024;
 

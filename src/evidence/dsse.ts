@@ -1,6 +1,7 @@
 import { type KeyObject, sign, verify } from "node:crypto";
 import * as z from "zod";
-import { digestSchema, type Parsed, parseJson } from "./parse.ts";
+import { digest as digestSchema } from "./fields.ts";
+import { type Parsed, parseJson } from "./parse.ts";
 import { sha256 } from "./record.ts";
 
 // A DSSE envelope with one Ed25519 signature, around an in-toto v1 Statement about one subject.

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import * as z from "zod";
 import { eventSchemas, type EventType } from "./events.ts";
-import { DIGEST, MAX_LINE_BYTES, type EvidenceRecord } from "./record.ts";
+import { digest } from "./fields.ts";
+import { MAX_LINE_BYTES, type EvidenceRecord } from "./record.ts";
 
-export const digestSchema = z.string().regex(DIGEST);
 /** Run ids and producer names: safe to show, and to join with newlines in a signed message. */
 export const nameSchema = z.string().regex(/^[\w.:-]{1,128}$/);
 
@@ -15,11 +15,11 @@ const lineSchema = z.strictObject({
   run: nameSchema,
   producer: nameSchema,
   seq: z.number().int().nonnegative(),
-  prev: digestSchema.nullable(),
+  prev: digest.nullable(),
   time: z.iso.datetime(),
   type: nameSchema,
   data: z.looseObject({}),
-  blobs: z.array(digestSchema).optional(),
+  blobs: z.array(digest).optional(),
 });
 
 /** A line whose `data` has not been checked against its type. */

@@ -4,7 +4,8 @@ import { FumehoodError } from "../errors/error.ts";
 import { readBounded, RECORDS, SEAL } from "./bundle.ts";
 import { type Envelope, parseEnvelope, signStatement, statementSchema } from "./dsse.ts";
 import type { SealKey } from "./keys.ts";
-import { digestSchema, nameSchema, parseJson, quote, type Parsed } from "./parse.ts";
+import { digest as digestSchema } from "./fields.ts";
+import { nameSchema, parseJson, quote, type Parsed } from "./parse.ts";
 import { FORMAT_VERSION, sha256 } from "./record.ts";
 
 // seal.json: a DSSE envelope around an in-toto v1 Statement about records.jsonl.

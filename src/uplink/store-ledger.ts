@@ -8,7 +8,7 @@ import type { Endpoint, Route } from "../manifest/types/access.ts";
 const VERSION = 1;
 
 /** Teardown has to delete and check each of them within its deadline. */
-export const MAX_OBJECTS = 2000;
+const MAX_OBJECTS = 2000;
 
 /** One run's folder in one store, with all that another process needs to empty it. */
 export interface StoreFolder extends Endpoint {

@@ -1,3 +1,4 @@
+import { decodeOnce } from "../../policy/network/paths.ts";
 import { Decoder } from "../http/decoder.ts";
 import { authorityOf, tokensOf, valuesOf, type Header, type RequestHead } from "../http/request.ts";
 import type { Context } from "./context.ts";
@@ -64,7 +65,7 @@ export class Inspection {
   /** Searches fields, and what their escapes and Basic credentials stand for. Returns the size. */
   fields(headers: Header[], before = ""): number {
     let text = before + asLines(headers);
-    if (/%[0-9a-f]{2}/i.test(text)) text += unescaped(text);
+    if (/%[0-9a-f]{2}/i.test(text)) text += decodeOnce(text);
     for (const value of valuesOf({ headers }, "authorization")) {
       if (/^basic /i.test(value)) text += Buffer.from(value.slice(6), "base64").toString("latin1");
     }
@@ -98,10 +99,4 @@ export class Inspection {
       isIncomplete: () => scan.isIncomplete(),
     };
   }
-}
-
-function unescaped(text: string): string {
-  return text.replace(/%([0-9a-f]{2})/gi, (_, hex: string) =>
-    String.fromCharCode(Number.parseInt(hex, 16)),
-  );
 }

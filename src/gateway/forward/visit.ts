@@ -47,7 +47,10 @@ export class Visit implements Served {
     this.#origin = origin;
     this.#plain = this.#socket = socket;
     this.#reason = reason;
-    this.#idle = setTimeout(() => this.#work.length > 0 || this.cut(), context.run.limits.httpIdleMs);
+    this.#idle = setTimeout(
+      () => this.#work.length > 0 || this.cut(),
+      context.run.limits.httpIdleMs,
+    );
     socket.on("error", () => socket.destroy());
     context.visits.add(this);
     this.done = this.#serve(protocol).finally(() => {

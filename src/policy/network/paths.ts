@@ -3,7 +3,8 @@
 
 const DECODINGS = 3;
 
-function decodeOnce(path: string): string {
+/** Undoes one layer of percent escapes. Each gives one Latin-1 character. */
+export function decodeOnce(path: string): string {
   return path.replace(/%([0-9a-f]{2})/gi, (_, hex: string) =>
     String.fromCharCode(Number.parseInt(hex, 16)),
   );
