@@ -8,7 +8,7 @@ import { Installed } from "./installed.ts";
 
 vi.setConfig({ testTimeout: 600_000 });
 
-const GATEWAY = /^gateway-allow\./;
+const GATEWAY = /^gateway-allow\.cjs$/;
 const BROKER = /^broker-wiring-/;
 const ANY_ADDRESS = 'return { address: arguments[1], kind: "public", allowed: true, reason: "" }';
 const ONE_SWITCHBOARD = `{ const [setting, ...rest] = arguments;
