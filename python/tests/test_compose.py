@@ -154,12 +154,32 @@ async def test_the_network_is_never_changed_in_silence(plan):
         await plan(ALONE + "  db: {image: a, command: a, expose: [1], network_mode: none}")
 
 
+async def test_a_file_is_read_as_people_type_it(plan, tmp_path):
+    (tmp_path / ".env").write_text("\ufeffSOURCE=./a\r\n")
+    made = await plan(
+        f"\ufeff{ALONE}    privileged: False\n    cpus: 1\n"
+        "    volumes: [{type: bind, source: $SOURCE, target: /a, read_only: True}]\n"
+        "x-fumehood: {ignore: cpus, limits: {bestEffortMemory: TRUE}}"
+    )
+    assert made.manifest["mounts"] == [{"source": "./a", "target": "/a"}]
+    assert made.manifest["limits"] == {"bestEffortMemory": True}
+
+
 @pytest.mark.parametrize(
-    "text",
-    ["", "[1]", "services: 3", "services: {}", "a: [", "services: {a: {image: '${A:?set it}'}}"],
+    ("text", "why"),
+    [
+        ("", "it has no services"),
+        ("[1]", "it must be keys with values"),
+        ("services: 3", "services must be keys with values"),
+        ("services: {a: b}", "services.a must be keys with values"),
+        ("a: [", "line 1"),
+        ("services: {a: {image: '${A:?set it}'}}", "A is not set: set it"),
+        (f"{ALONE}    network_mode: host", "line 5: network_mode is given twice"),
+        (f"{ALONE}    depends_on: [db]", "there is no service db"),
+    ],
 )
-async def test_a_broken_file_is_named(plan, text):
-    with pytest.raises(FumehoodError, match=r"compose\.yaml") as caught:
+async def test_a_broken_file_is_named_with_the_cause(plan, text, why):
+    with pytest.raises(FumehoodError, match=rf"(?s)compose\.yaml.*{why}") as caught:
         await plan(text)
     assert caught.value.code == "bad-manifest"
 

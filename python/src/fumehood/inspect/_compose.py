@@ -24,9 +24,10 @@ Planned: TypeAlias = tuple[Plan, dict[str, bool]]
 def plan_compose(data: Any, source: str, directory: str, startups: Startups) -> Planned:
     problems: list[tuple[str, str]] = []
     try:
-        extension = _typed(data.get(EXTENSION) or {})
-        ignored = set(extension.pop("ignore", []))
-        planned = _plan(data, extension, directory, startups, problems)
+        extension = _typed(_mapping(_mapping(data, "it").get(EXTENSION), EXTENSION))
+        ignore = extension.pop("ignore", None) or []
+        ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+        planned = _plan(data or {}, extension, directory, startups, problems)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         message = f"{source} is not a Compose file that can be read: {error}"
         raise FumehoodError("bad-manifest", message, "Check it against docs/python.md.") from error
@@ -45,7 +46,8 @@ def _plan(
 ) -> Planned:
     known = ("services", "networks", "name", "version")
     problems += [(k, "has no counterpart") for k in data if k not in known and k[:2] != "x-"]
-    given = {name: spec or {} for name, spec in (data.get("services") or {}).items()}
+    listed = _mapping(data.get("services"), "services")
+    given = {name: _mapping(spec, f"services.{name}") for name, spec in listed.items()}
     marked = [name for name, spec in given.items() if is_true(spec.get("x-default"))]
     if not given:
         raise ValueError("it has no services")
@@ -62,11 +64,15 @@ def _plan(
             images[image] = images.get(image, True) and not is_local
             startup = None if startups is None else startups[image]
         services[name] = Service(name, spec, startup, problems, is_main=name == main, is_vm=is_vm)
-    _check_networks(given, data.get("networks") or {}, "network" in extension, problems)
+    _check_networks(
+        given, _mapping(data.get("networks"), "networks"), "network" in extension, problems
+    )
     needs = {name: list(spec.get("depends_on") or []) for name, spec in given.items()}
     for name, needed in needs.items():
         if "service_completed_successfully" in str(given[name].get("depends_on")):
             problems.append((f"services.{name}.depends_on", "no service's exit is waited for"))
+        if unknown := sorted(set(needed) - given.keys()):
+            raise ValueError(f"services.{name}.depends_on: there is no service {unknown[0]}")
         if main in needed:
             problems.append((f"services.{name}.depends_on", f"{main} always starts last"))
     order = [name for name in graphlib.TopologicalSorter(needs).static_order() if name != main]
@@ -107,6 +113,12 @@ def _check_networks(
         problems.append(("networks", "the services of a run cannot be kept from each other"))
 
 
+def _mapping(value: Any, name: str) -> dict[str, Any]:
+    if value is None or isinstance(value, dict):
+        return value or {}
+    raise ValueError(f"{name} must be keys with values")
+
+
 def _typed(data: Any, is_text: bool = False) -> Any:
     """The extension has a manifest's keys, some of which take numbers and booleans."""
     if isinstance(data, dict):
@@ -116,4 +128,4 @@ def _typed(data: Any, is_text: bool = False) -> Any:
         return [_typed(item, is_text) for item in data]
     if is_text or not isinstance(data, str):
         return data
-    return int(data) if data.isdecimal() else {"true": True, "false": False}.get(data, data)
+    return int(data) if data.isdecimal() else {"true": True, "false": False}.get(data.lower(), data)

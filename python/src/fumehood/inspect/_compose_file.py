@@ -15,7 +15,16 @@ _VARIABLE = re.compile(r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:(:?)([-?+])
 
 
 class _Loader(yaml.SafeLoader):
-    """Keeps `1.10` and `no` as they were typed."""
+    """Keeps `1.10` and `no` as they were typed, and refuses a repeated key, as Compose does."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen: set[str] = set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen:
+                raise ValueError(f"line {key.start_mark.line + 1}: {name} is given twice")
+            seen.add(name)
+        return node
 
 
 for _kind in ("bool", "int", "float", "timestamp"):
@@ -54,9 +63,9 @@ def interpolate(text: str, variables: Mapping[str, str]) -> str:
 def read(path: Path, metadata: Mapping[str, object]) -> Any:
     """As under Inspect's Docker provider, `SAMPLE_METADATA_KEY` is a sample's metadata."""
     named = {f"SAMPLE_METADATA_{k.replace(' ', '_').upper()}": str(v) for k, v in metadata.items()}
-    beside = {name: it or "" for name, it in dotenv_values(path.with_name(".env")).items()}
-    variables = {**beside, **os.environ, **named}
     try:
+        beside = dotenv_values(path.with_name(".env"), encoding="utf-8-sig")
+        variables = {**{name: it or "" for name, it in beside.items()}, **os.environ, **named}
         data = yaml.load(path.read_bytes(), _Loader)
         return as_text(data, lambda text: interpolate(text, variables))
     except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:

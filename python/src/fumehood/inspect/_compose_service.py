@@ -111,7 +111,9 @@ class Service:
                 ports = [re.fullmatch(r"(\d+)(?:/tcp)?", it) for it in value]
                 self.keys["ports"] = [int(it[1]) for it in ports if it]
                 return all(ports)
-            case "healthcheck", {"test": ["NONE"]} | {"disable": "true"}:
+            case "healthcheck", dict() if value.get("test") == ["NONE"] or is_true(
+                value.get("disable")
+            ):
                 pass
             case "healthcheck", {"test": test} if not self._is_main:
                 is_argv = isinstance(test, list) and test[0] == "CMD"
@@ -121,8 +123,8 @@ class Service:
                 return not self._is_vm  # A container has no capability to begin with.
             case "pull_policy", "never" | "missing" | "if_not_present":
                 pass
-            case ("restart", "no") | ("privileged", "false"):
-                pass
+            case "restart" | "privileged", str():
+                return value.lower() in ("false", "no", "off")
             case _:
                 return False
         return True
@@ -131,7 +133,9 @@ class Service:
         match volume.split(":") if isinstance(volume, str) else volume:
             case [source, target, "ro"] if source.startswith((".", "/", "~")):
                 return {"source": source, "target": target}
-            case {"type": "bind", "source": source, "target": target, "read_only": "true"}:
+            case {"type": "bind", "source": source, "target": target, "read_only": flag} if is_true(
+                flag
+            ):
                 return {"source": source, "target": target}
         self._refuse("volumes", f"only a read-only host path can be mounted, not {volume}")
         return None
