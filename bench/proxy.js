@@ -14,6 +14,7 @@ export function measure({ quick }) {
     ...(await download(ours, quick)),
     ...rowsOf(await race("GET", ours, theirs, quick)),
     ...rowsOf(await race("POST", ours, theirs, quick)),
+    ...(await blobs(ours, theirs)),
     ...(await events(ours, direct, quick)),
   ]);
 }
@@ -75,6 +76,15 @@ async function load({ client, pids }, method, seconds) {
   const before = used();
   const { rate, requests } = await client(method, seconds);
   return { rate, cpu: ((used() - before) / requests) * 1e6 };
+}
+
+/** Each of these bodies is a file, which must be durable before the request is sent. */
+async function blobs(ours, theirs) {
+  const [a, b] = [await load(ours, "PUT", 3), await load(theirs, "PUT", 2)];
+  return [
+    { name: "PUT of 4 KiB through fumehood", value: a.rate, unit: "requests/s" },
+    { name: "PUT of 4 KiB: how much faster", value: a.rate / b.rate, unit: "times" },
+  ];
 }
 
 async function events(ours, direct, quick) {

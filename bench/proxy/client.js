@@ -1,15 +1,18 @@
 // The client of the proxy benchmark: the same program inside a sandbox and outside. It prints its
 // result as JSON. The load is sent on bare TLS sockets, so that the client takes little of the machine.
-//   node client.js HOST PORT GET|POST|events|megabytes AMOUNT
+//   node client.js HOST PORT GET|POST|PUT|events|megabytes AMOUNT
 import { once } from "node:events";
 import { get } from "node:https";
 import { connect } from "node:tls";
 
 const CONNECTIONS = 32;
 const [host, port, kind, amount] = process.argv.slice(2);
-const TEXT = "A question of nearly a kibibyte. ".repeat(27);
+/** A body of up to 1 KiB lies in its record, and a larger one in a blob of its own. */
+const TEXT_BYTES = { POST: 880, PUT: 4096 };
+const TEXT = "".padEnd(TEXT_BYTES[kind] ?? 0, "A question for the server. ");
 
-let serial = 0;
+// No body comes twice, even in another run of this program: a blob is stored only once.
+let serial = Date.now() * 100;
 function request() {
   const head = [
     `${kind} /items/${serial++} HTTP/1.1`,
@@ -18,7 +21,7 @@ function request() {
     "Accept: application/json",
     `Authorization: Bearer ${process.env.API_KEY}`,
   ];
-  const body = kind === "POST" ? JSON.stringify({ serial, text: TEXT }) : "";
+  const body = TEXT ? JSON.stringify({ serial, text: TEXT }) : "";
   if (body) head.push("Content-Type: application/json", `Content-Length: ${body.length}`);
   return `${head.join("\r\n")}\r\n\r\n${body}`;
 }
