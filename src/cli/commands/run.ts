@@ -38,7 +38,8 @@ export async function run(context: Context, command: string[], flags: Flags): Pr
     process.stderr.write(`\n${summarise(report, "brief", paintFor(process.stderr)).join("\n")}\n`);
   }
   if (report.state === "quarantined") {
-    const where = report.deployment === "site" ? " on its runner" : "";
+    const onSite = report.deployment === "site" ? " on its runner" : "";
+    const where = report.driver === "daytona" ? " on Daytona" : onSite;
     complain(`this run is not proven to be over, so new runs are blocked${where}`, QUARANTINE_HINT);
   }
   return exitCodeFor(report);
