@@ -17,7 +17,7 @@ function ifThere(read, nothing) {
   }
 }
 
-const text = (path) => ifThere(() => readFileSync(path, "latin1"), "");
+export const text = (path) => ifThere(() => readFileSync(path, "latin1"), "");
 const names = (path) => ifThere(() => readdirSync(path), []);
 const links = (path) => names(path).map((it) => ifThere(() => readlinkSync(join(path, it)), ""));
 const mountsOf = (pid) => text(`/proc/${pid}/mountinfo`).split("\n").filter(Boolean);

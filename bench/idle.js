@@ -2,37 +2,38 @@
 // at once are all left alone by the watchdog.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { text } from "./census.js";
 import { Rig } from "./rig.js";
 
 const MOST_MB = 25;
 /** Longer than a lease and than a heartbeat's deadline, so that a false alarm has time to come. */
 const IDLE_MS = 10_000;
 
+/** A process that has gone, such as a tool that read the network back, holds nothing. */
 function megabytes(file, key) {
-  const kibibytes = new RegExp(`^${key}: +(\\d+) kB$`, "m").exec(readFileSync(file, "latin1"))[1];
+  const kibibytes = new RegExp(`^${key}: +(\\d+) kB$`, "m").exec(text(file))?.[1] ?? 0;
   return (Number(kibibytes) * 1024) / 1e6;
 }
 
-/** The share of one processor that these processes' threads use while `work` goes on. */
+/** The share of one processor that these processes, and their tools, use while `work` goes on. */
 async function busyShare(pids, work) {
-  const ticks = (pid) => {
-    const fields = readFileSync(`/proc/${pid}/stat`, "latin1").split(") ").at(-1).split(" ");
-    return Number(fields[11]) + Number(fields[12]); // utime and stime, in hundredths of a second.
-  };
-  const usedMs = () => pids.reduce((sum, pid) => sum + ticks(pid) * 10, 0);
-  const [before, began] = [usedMs(), performance.now()];
+  // Fields 14 to 17 of proc_pid_stat(5), in hundredths of a second.
+  const times = (pid) => text(`/proc/${pid}/stat`).split(") ").at(-1).split(" ").slice(11, 15);
+  const usedMs = (pid) => times(pid).reduce((sum, ticks) => sum + Number(ticks) * 10, 0);
+  const [before, began] = [pids.map(usedMs), performance.now()];
   await work();
-  return (usedMs() - before) / (performance.now() - began);
+  const used = pids.reduce((sum, pid, at) => sum + Math.max(0, usedMs(pid) - before[at]), 0);
+  return used / (performance.now() - began);
 }
 
 /** Every process counts, and so does the whole of the one that supervises them. */
-async function cost(rig, count, availableBefore, idleMs) {
+async function cost(rig, count, availableBefore) {
   const pids = rig.census.processes().map(({ pid }) => pid);
-  const busy = await busyShare(pids, () => sleep(idleMs));
+  const busy = await busyShare(pids, () => sleep(IDLE_MS));
   const pss = pids.reduce((sum, pid) => sum + megabytes(`/proc/${pid}/smaps_rollup`, "Pss"), 0);
+  if (pss === 0) throw new Error("the memory of the sandboxes' processes cannot be read");
   const taken = availableBefore - megabytes("/proc/meminfo", "MemAvailable");
   return { pss: pss / count, taken: taken / count, busy };
 }
@@ -65,9 +66,9 @@ async function figures({ quick, count = quick ? 20 : 200 }) {
   const holder = startHolder(rig, count);
   try {
     await holder.order("open");
-    const unused = await cost(rig, count, available, IDLE_MS);
+    const unused = await cost(rig, count, available);
     await holder.order("fetch");
-    const used = await cost(rig, count, available, IDLE_MS);
+    const used = await cost(rig, count, available);
     const mishaps = await holder.order("close");
     await holder.end();
     const left = Object.values(rig.census.take()).flat();

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Sandbox } from "../dist/index.js";
-import { run, timed, withSrt } from "./peers.js";
+import { run, timed, withSrt, withSrtLibrary } from "./peers.js";
 import { median } from "./rig.js";
 
 const OBSERVED = { network: { mode: "observe" } };
@@ -27,27 +27,17 @@ async function closeAndCount(box, expected) {
 }
 
 /** Both go through a shell, as srt always does. They take turns, in stretches of like length. */
-async function liveCommand(srt, home, quick) {
+async function liveCommand(inSrt, home, quick) {
   const [rounds, oursInRound, theirsInRound] = quick ? [2, 20, 2] : [15, 200, 10];
-  const { SandboxManager } = await import(join(srt, "dist/index.js"));
-  await SandboxManager.initialize({
-    network: { allowedDomains: [], deniedDomains: [] },
-    filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
-  });
-  const inSrt = async () => run("/bin/sh", ["-c", await SandboxManager.wrapWithSandbox("true")]);
   const [ours, theirs] = [[], []];
-  try {
-    const box = await Sandbox.create(OBSERVED, { home });
-    for (let round = 0; round < rounds; round++) {
-      for (let i = 0; i < oursInRound; i++) ours.push(await timed(() => succeed(box, "true")));
-      await sleep(SETTLE_MS);
-      for (let i = 0; i < theirsInRound; i++) theirs.push(await timed(inSrt));
-      await sleep(SETTLE_MS);
-    }
-    await closeAndCount(box, ours.length);
-  } finally {
-    await SandboxManager.reset();
+  const box = await Sandbox.create(OBSERVED, { home });
+  for (let round = 0; round < rounds; round++) {
+    for (let i = 0; i < oursInRound; i++) ours.push(await timed(() => succeed(box, "true")));
+    await sleep(SETTLE_MS);
+    for (let i = 0; i < theirsInRound; i++) theirs.push(await timed(inSrt));
+    await sleep(SETTLE_MS);
   }
+  await closeAndCount(box, ours.length);
   return { ours: median(ours), early: median(ours.slice(0, oursInRound)), theirs: median(theirs) };
 }
 
@@ -81,8 +71,9 @@ async function firstCommand(home, quick) {
 
 function figures({ quick }) {
   return withSrt(async (srt, folder) => {
-    const pool = await firstCommand(join(folder, "state"), quick);
-    const live = await liveCommand(srt, join(folder, "state"), quick);
+    const home = join(folder, "state");
+    const pool = await firstCommand(home, quick);
+    const live = await withSrtLibrary(srt, (inSrt) => liveCommand(inSrt, home, quick));
     const faster = ({ ours, theirs }) => theirs / ours;
     return {
       pool: { ...pool, faster: faster(pool), ok: faster(pool) >= 1 },

@@ -1,4 +1,8 @@
 // The speed targets in one table, as Markdown. Each suite's `table` measures its own rows.
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+
 const TARGETS = [
   {
     suite: "start",
@@ -53,18 +57,18 @@ function markdown(rows) {
   return [head, widths.map((width) => "-".repeat(width)), ...body].map(line).join("\n");
 }
 
-/** A suite that fails costs only its own rows. */
+/**
+ * Each suite has a process of its own, so that a failure costs only its rows, and no peer is slowed
+ * by being forked from a process that an earlier suite has made large.
+ */
 async function rowsOf(suite, options) {
   const began = performance.now();
-  try {
-    const { table } = await import(`./${suite}.js`);
-    return await table(options);
-  } catch (error) {
-    console.error(error);
-    return [];
-  } finally {
-    console.error(`${suite} took ${Math.round((performance.now() - began) / 1000)} s`);
-  }
+  const child = fork(join(import.meta.dirname, "table/rows.js"), [suite, JSON.stringify(options)]);
+  const rows = [];
+  child.on("message", (measured) => rows.push(...measured));
+  await once(child, "close");
+  console.error(`${suite} took ${Math.round((performance.now() - began) / 1000)} s`);
+  return rows;
 }
 
 /** Prints the rows of these suites, and resolves with whether each was measured and met. */
