@@ -121,11 +121,19 @@ function setUp() {
   build();
 }
 
+/** npm would link the command to its passing clone, delete that, and report success. */
+function refuseDanglingLink() {
+  const { _PACOTE_NO_PREPARE_: fromGit, npm_config_install_links: copies } = process.env;
+  if (!fromGit || process.env.npm_config_global !== "true" || copies === "true") return;
+  throw new SetupError("to install a git URL with --global, add --install-links.");
+}
+
 /** Nobody expects an npm install to change the system, so this only names what is missing. */
 function prepare() {
   // A bare `npm ci` in a clone asks for the packages alone.
   if (process.env.npm_command === "ci") return;
   checkPlatform();
+  refuseDanglingLink();
   const missing = missingPackages(["build"]);
   if (missing.length > 0) {
     throw new SetupError(`building fumehood needs a C compiler. ${howToInstall(missing)}`);

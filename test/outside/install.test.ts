@@ -115,6 +115,13 @@ test("a git URL installs, and works, on each Node", async () => {
   await Promise.all(NODES.map(install));
 });
 
+test("a global install from git, which npm would leave broken, is refused with a remedy", async () => {
+  const user = await Newcomer.withNode(NODES[1]!);
+  const { code, stderr } = await user.try(["npm", "install", "--global", await gitUrlFor(user)]);
+  expect(stderr).toContain("add --install-links");
+  expect(code).toBe(1);
+});
+
 const CONSUMER = `
 import { createRequire } from "node:module";
 import { type ManifestInput, type Report, Sandbox } from "fumehood";
