@@ -29,6 +29,8 @@ export const defineAll: Definition = (program, context, finish) => {
     program.commandsGroup(heading);
     for (const define of definitions) define(program, context, finish);
   }
+  // Under the last heading, and not under one of its own.
+  program.helpCommand(true);
 };
 
 export function main(folder: URL): Promise<void> {
