@@ -104,11 +104,15 @@ test("bounds its batches, and pushes back until the sink catches up", async () =
   expect(ready).toHaveBeenCalled();
 });
 
-test("bounds a batch of small records by their number", async () => {
+test("bounds its batches and its backlog of small records by their number", async () => {
   const { producer, batches } = heldProducer("gateway");
-  for (let number = 0; number < 2500; number++) producer.record("network.flow", flow(number));
+  for (let number = 0; number < 3900; number++) producer.record("network.flow", flow(number));
+  expect(producer.congested).toBe(false);
+  for (let number = 0; number < 200; number++) producer.record("network.flow", flow(number));
+  expect(producer.congested).toBe(true);
   await producer.flush();
-  expect(batches.map(({ lines }) => lines.length)).toEqual([2001, 502]);
+  expect(producer.congested).toBe(false);
+  expect(batches.map(({ lines }) => lines.length)).toEqual([2001, 2001, 102]);
 });
 
 test("after a sink failure it reports once, holds nothing and rejects every wait", async () => {

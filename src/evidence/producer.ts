@@ -18,6 +18,7 @@ const BATCH_BYTES = 4 * 1024 * 1024;
 /** The collector holds a batch's records until they are durable, at many times their size. */
 const BATCH_LINES = 2000;
 const CONGESTED_BYTES = 8 * 1024 * 1024;
+const CONGESTED_LINES = 2 * BATCH_LINES;
 const INLINE_BYTES = 1024;
 
 /** Writes one party's hash chain, and sends it in batches that each end with a signature. */
@@ -123,7 +124,8 @@ export class Producer {
   }
 
   get congested(): boolean {
-    return this.#outbox.bytes + this.#batchBytes >= CONGESTED_BYTES;
+    if (this.#outbox.bytes + this.#batchBytes >= CONGESTED_BYTES) return true;
+    return !this.#failure && this.#seq - this.#outbox.acknowledgedLines >= CONGESTED_LINES;
   }
 
   /** Back-pressure: resolves when the producer is not congested. */
