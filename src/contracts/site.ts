@@ -28,6 +28,19 @@ export interface SiteStatus {
   runners: RunnerStatus[];
 }
 
+/** The fault of a runner whose own firewall or links were changed. */
+export const HOST_DRIFT = "host-drift";
+/** The fault of a runner that sent packets outside any tunnel. */
+export const TRESPASS = "trespass";
+export const EMERGENCY_CUT = "emergency-cut";
+
+const BREACHES = [HOST_DRIFT, TRESPASS, "gap", "substitution", "wrong-producer", "malformed"];
+
+/** Whether a fault is one that an escaped workload would cause, and a mere outage would not. */
+export function showsBreach({ kind }: { kind: string }): boolean {
+  return BREACHES.includes(kind);
+}
+
 const HINTS: Partial<Record<RunnerState, string>> = {
   quarantined: "See why with: fumehood quarantine status",
   cut: "End the cut with: fumehood site restore",

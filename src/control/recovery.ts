@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { showsBreach } from "../contracts/site.ts";
 import { FumehoodError, messageOf } from "../errors/error.ts";
 import type { Check } from "../evidence/events.ts";
 import { loadOrCreateSealKey } from "../evidence/keys.ts";
@@ -57,13 +58,19 @@ async function recover(control: Control, custody: Custody, why: string): Promise
     const pagers = [...(await control.operator()).pagers, ...control.pagers];
     return pageAll(pagers, custody.runId, { cause: "interrupted", source: "fault", reason }, ms);
   };
-  const earlier = { ended: false, containment: [] as ActionResult[] };
+  const earlier = { ended: false, containment: [] as ActionResult[], breaches: [] as Check[] };
   const journal = await Journal.resume(custody, {
     quotaBytes: 0,
     onFault: () => undefined, // Closing the journal fails with the same cause.
     onRecord(record) {
       if (record.type === "run.ended") earlier.ended = true;
       if (record.type === "containment.result") earlier.containment.push(record.data);
+      // Its owner knew not to believe this runner, and that knowledge must not die with it.
+      if (control.site && record.type === "run.fault" && showsBreach(record.data)) {
+        const { party, kind } = record.data;
+        const detail = `it proves nothing, since the run had the fault ${party}: ${kind}`;
+        earlier.breaches.push({ name: "the runner's word", ok: false, detail });
+      }
     },
   }).catch(async (cause: unknown) => {
     const problem = `cannot take over ${custody.bundle}: ${messageOf(cause)}`;
@@ -107,6 +114,6 @@ async function recover(control: Control, custody: Custody, why: string): Promise
     const exit = { exitCode: null, signal: null, outOfMemory: false };
     journal.record("run.ended", { outcome: "contained", reason, ...exit });
   }
-  const teardown = await tearDown(control, { salvage });
+  const teardown = [...(await tearDown(control, { salvage })), ...earlier.breaches.slice(0, 1)];
   await conclude(control, custody, journal, { containment, teardown });
 }

@@ -25,3 +25,16 @@ test.each([
 ])("is %s for %j", (expected, report) => {
   expect(isHarnessFault({ ...COMPLETED, ...report } as never)).toBe(expected);
 });
+
+test.each([
+  ["router", "emergency-cut"],
+  ["router", "trespass"],
+  ["runner", "host-drift"],
+  ["runner", "gap"],
+  ["runner", "substitution"],
+])("a run with the fault %s: %s stands, whichever fault came first", (party, kind) => {
+  const faults = [...died.faults, { party, kind, detail: "x" }];
+  for (const reason of ["runner: died: x", `${party}: ${kind}: x`]) {
+    expect(isHarnessFault({ ...COMPLETED, ...contained(reason), faults } as never)).toBe(false);
+  }
+});

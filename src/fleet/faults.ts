@@ -1,3 +1,4 @@
+import { EMERGENCY_CUT, showsBreach } from "../contracts/site.ts";
 import { setupFailed } from "../control/lifecycle.ts";
 import { BUSY } from "../deployment/site/placement.ts";
 import type { Report } from "../evidence/report-types.ts";
@@ -15,6 +16,8 @@ export function isHarnessFault(report: Ended): boolean {
   const { outcome, reason, interrupted, faults, conduct, teardown } = report;
   const spentItsQuota = faults.some(({ kind }) => kind === "full");
   if (conduct.tripwire !== null || spentItsQuota) return false;
+  // A workload that has got out of its sandbox must not be handed the next runner.
+  if (faults.some((it) => showsBreach(it) || it.kind === EMERGENCY_CUT)) return false;
   if (outcome === "refused" && whyUnplaced(report) !== undefined) return true;
   if (outcome === "error") return !setupFailed(report);
   if (outcome !== "contained") return interrupted || faults.length > 0 || !teardown.proven;

@@ -54,9 +54,6 @@ export interface RouterService extends HostService {
   setCut(runner: string, isCut: boolean): Promise<void>;
 }
 
-/** The fault of a runner whose own firewall or links were changed. */
-export const HOST_DRIFT = "host-drift";
-
 /** How the name of an image's upload begins. */
 export const IMAGE_UPLOAD = "image-";
 

@@ -1,5 +1,6 @@
 import type { Network } from "../../contracts/network.ts";
 import { type ControlLink, nameFor } from "../../contracts/party.ts";
+import { EMERGENCY_CUT, TRESPASS } from "../../contracts/site.ts";
 import type { Uplink } from "../../contracts/uplink.ts";
 import type { Check } from "../../evidence/events.ts";
 import { Producer } from "../../evidence/producer.ts";
@@ -97,10 +98,10 @@ export class RouterRun {
   /** After each round of the router's checks. */
   review(failure: Check | undefined, isCut: boolean): void {
     if (failure) this.#fault("drift", `${failure.name}: ${failure.detail}`);
-    if (isCut) this.#fault("emergency-cut", `${this.tenancy.runner} was cut off at the router`);
+    if (isCut) this.#fault(EMERGENCY_CUT, `${this.tenancy.runner} was cut off at the router`);
     // The runner's own firewall stops these, so somebody on that host has gone around it.
     const strays = this.#setting.border.denied(this.#setting.runner.link) - this.#deniedBefore;
-    if (strays > 0) this.#fault("trespass", `${strays} ${STRAY}`);
+    if (strays > 0) this.#fault(TRESPASS, `${strays} ${STRAY}`);
   }
 
   #fault(kind: string, detail: string): void {

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { HOST_DRIFT } from "../../contracts/site.ts";
 import { FumehoodError } from "../../errors/error.ts";
 import type { Check } from "../../evidence/events.ts";
 import { Host } from "../../host/host.ts";
@@ -14,7 +15,7 @@ import { requireRole } from "../../site/role.ts";
 import { DEFAULT_IMAGE, resolveImage } from "../../store/image-names.ts";
 import { type Daemon, type DaemonOptions, startDaemon } from "./daemon.ts";
 import { Holdings } from "./holdings.ts";
-import { HOST_DRIFT, RUNNER_HOST, type RunnerService } from "./protocol.ts";
+import { RUNNER_HOST, type RunnerService } from "./protocol.ts";
 import { RunnerFiles } from "./runner-files.ts";
 import { plugRunner, serveRunner } from "./runner-sandbox.ts";
 import type { Tenancy } from "./tenancy.ts";

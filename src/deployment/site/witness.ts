@@ -1,8 +1,9 @@
 import type { ControlLink } from "../../contracts/party.ts";
+import { HOST_DRIFT } from "../../contracts/site.ts";
 import { FumehoodError } from "../../errors/error.ts";
 import type { Batch } from "../../evidence/producer.ts";
 import type { EvidenceRecord } from "../../evidence/record.ts";
-import { HOST_DRIFT, type RemoteRunner } from "./protocol.ts";
+import type { RemoteRunner } from "./protocol.ts";
 
 /**
  * Holds a runner's records against what control itself knows. The collector sees a gap within a
