@@ -1,3 +1,4 @@
+import type { RunnerStatus } from "../../contracts/site.ts";
 import { pageAll } from "../../control/containment.ts";
 import type { Control } from "../../control/control.ts";
 import { quarantinedRuns } from "../../control/quarantine.ts";
@@ -10,6 +11,17 @@ import { custodies } from "../../store/inventory.ts";
 import { RUNNER_HOST } from "./protocol.ts";
 import { Reach } from "./reach.ts";
 import { type Sighting, statusFrom, surveyHosts } from "./status.ts";
+
+/**
+ * A runner names its own checks, and each new name would be a page. So it gets one at most, under a
+ * name of control's. Of its warnings, only that for its certificate is worth one.
+ */
+export function troubleOf({ name, checks }: Pick<RunnerStatus, "name" | "checks">): Check[] {
+  const failed = checks.find(({ ok }) => !ok);
+  if (!failed) return checks.filter((it) => it.name === `${name}: certificate`).slice(0, 1);
+  const detail = `${failed.name.replace(`${name}: `, "")}: ${failed.detail}`;
+  return [{ name: `${name}: out of order`, ok: false, detail }];
+}
 
 /** What control does between runs: it finishes those that lost their owner, and watches the hosts. */
 export class Patrol {
@@ -31,7 +43,7 @@ export class Patrol {
       await this.#removeStrays(reach, sightings);
       const { router, runners } = statusFrom(reach, sightings);
       // Behind a router that is lost, every runner seems so too.
-      const behind = sightings.get("router")?.status ? runners.flatMap(({ checks }) => checks) : [];
+      const behind = sightings.get("router")?.status ? runners.flatMap(troubleOf) : [];
       const cut: Check[] = runners
         .filter(({ state }) => state === "cut")
         .map(({ name }) => ({ name, ok: false, detail: "it is cut off at the router" }));
