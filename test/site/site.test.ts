@@ -6,11 +6,14 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import type { SiteStatus } from "../../src/contracts/site.ts";
+import { cutRunners } from "../../src/deployment/site/emergency-cut.ts";
 import { HELD } from "../../src/deployment/site/holdings.ts";
 import { readLedger } from "../../src/host/ledger.ts";
 import { ifVisible } from "../../src/host/processes.ts";
 import type { Report } from "../../src/evidence/report.ts";
+import { execute } from "../../src/selftest/lab/programs.ts";
 import type { LabSite } from "../../src/selftest/lab/site.ts";
+import { Home } from "../../src/store/home.ts";
 import { Fumehood, manifest, scratch, until } from "../support/fumehood.ts";
 import { OnHost, startSite } from "./support.ts";
 
@@ -262,6 +265,24 @@ test("a lost runner is quarantined alone, until it is cleared", async () => {
   expect((await cli.cli(["site", "status"])).code).toBe(0);
 });
 
+test("a stray cuts a runner off, also when its run's process on control has died", async () => {
+  const { runner, runId, child, done } = await occupy();
+  child.kill("SIGKILL");
+  await done;
+  await site.kill(runner);
+  await site.nft(runner, "flush ruleset");
+  const send = `const socket = require("dgram").createSocket("udp4");
+    socket.send("stray", 9, "${site.linkOf(runner).router}", () => socket.close());`;
+  await execute(site.on(runner, [process.execPath, "-e", send]), "");
+  await until(() => cutRunners(new Home(site.homeOf("router"))).includes(runner));
+  expect(readdirSync(join(site.homeOf("router"), HELD))).toContain(runId);
+
+  await site.restart(runner);
+  await control().cli(["site", "restore", runner]);
+  expect((await control().sh("true")).code).toBe(0);
+  expect(await stateOf(runner)).toBe("free");
+});
+
 test("rotate and revoke", async () => {
   const cli = control();
   expect(await cli.cli(["site", "rotate", site.folder])).toMatchObject({ code: 0 });
@@ -286,6 +307,12 @@ test("a role refuses a host that is not wired for it, and changes nothing there"
   await site.ip("r1", ["link add other type veth peer name other1", "link set other up"]);
   expect((await start("runner", "r1", "r1")).stderr).toContain("this host has other links: other");
   expect(await site.nft("r1", "list ruleset")).toBe("");
+});
+
+test("a router that forwards IPv6 does not start", async () => {
+  await site.kill("router");
+  await execute(site.on("router", ["tee", "/proc/sys/net/ipv6/conf/all/forwarding"]), "1");
+  await expect(site.restart("router")).rejects.toThrow("net.ipv6.conf.all.forwarding");
 });
 
 test("a home with a damaged site runs nothing locally", async () => {

@@ -40,13 +40,17 @@ export async function startRouter(options: DaemonOptions): Promise<Daemon> {
   ];
   const runs = new Set<RouterRun>();
   const counted = new Map<string, number>();
-  /** Strays during a run are that run's fault. Between runs, they cut the runner off. */
+  /**
+   * Strays cut a runner off once it has no run. Until then they are that run's fault, but its
+   * process on control may die before it has acted on that.
+   */
   const cutTrespassers = (): void => {
-    for (const { name, link } of runners) {
+    const busy = new Set([...runs].map(({ tenancy }) => tenancy.runner));
+    for (const { name, link } of runners.filter((it) => !busy.has(it.name))) {
       const hasRisen = border.denied(link) > (counted.get(link) ?? 0);
       counted.set(link, border.denied(link));
-      if (!hasRisen || holdings.held.some(({ runner }) => runner === name)) continue;
-      log(`${name} sent packets between runs, and is cut off`);
+      if (!hasRisen) continue;
+      log(`${name} sent packets outside any tunnel, and is cut off`);
       setCut(home, holdings, name, true);
     }
   };

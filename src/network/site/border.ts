@@ -17,6 +17,11 @@ const COUNT_MS = 2000;
 const SETTLE_MS = 10_000;
 
 const forwardingOf = (link: string): string => `/proc/sys/net/ipv4/conf/${link}/forwarding`;
+/** Under IPv6 this decides for every link, whatever the link's own setting is. */
+const IPV6_FORWARDING = "/proc/sys/net/ipv6/conf/all/forwarding";
+
+const isOn = (setting: string): boolean =>
+  (ifVisible(() => readFileSync(setting, "latin1"))?.trim() ?? "0") !== "0";
 
 function whyUnfit({ link, router }: RunnerLink, links: HostLink[]): string | undefined {
   const found = links.find(({ ifname }) => ifname === link);
@@ -130,18 +135,16 @@ export class Border {
     const leaky = runners.filter(
       ({ link }) =>
         links.some((it) => it.link === link || (it.ifname === link && it.master !== undefined)) ||
-        ifVisible(() => readFileSync(forwardingOf(link), "latin1"))?.trim() === "1",
+        isOn(forwardingOf(link)),
     );
+    const leak =
+      leaky.length > 0
+        ? `${leaky.map(({ link }) => link).join(", ")} forwards, is in a bridge, or carries another link`
+        : isOn(IPV6_FORWARDING) && "every link forwards: set net.ipv6.conf.all.forwarding to 0";
     const names = Object.keys(targets).join(", ");
     return [
       { name: "firewall rules", ok: true, detail: "as they were loaded" },
-      leaky.length === 0
-        ? { name: "links", ok: true, detail: "none forwards, and none is in a bridge" }
-        : {
-            name: "links",
-            ok: false,
-            detail: `${leaky.map(({ link }) => link).join(", ")} forwards, is in a bridge, or carries another link`,
-          },
+      { name: "links", ok: !leak, detail: leak || "none forwards, and none is in a bridge" },
       {
         name: "forbidden hosts",
         ok,
