@@ -8,7 +8,7 @@ import {
   type TerminalSize,
 } from "../contracts/runner.ts";
 import { demand, isData } from "../contracts/runner-usage.ts";
-import { checkOptions } from "./options.ts";
+import { checkOptions, warningsAbout } from "./options.ts";
 import { Output } from "./output.ts";
 import type { Session } from "./protocol.ts";
 
@@ -152,6 +152,7 @@ export class CommandHandle {
 export class Commands {
   readonly #session: Session;
   readonly #running: Set<Promise<unknown>>;
+  readonly #warned = new Set<string>();
   #lastId: number;
 
   /** @internal */
@@ -179,6 +180,10 @@ export class Commands {
       "a command is a string or a list",
     );
     checkOptions("command", options);
+    for (const warning of warningsAbout(options)) {
+      if (!this.#warned.has(warning)) process.emitWarning(warning, "FumehoodWarning");
+      this.#warned.add(warning);
+    }
     const argv = typeof command === "string" ? ["/bin/sh", "-c", command] : [...command];
     const handle = this.start(++this.#lastId, argv, options);
     return options.background ? handle.started.then(() => handle) : handle.wait();

@@ -8,11 +8,9 @@ const bytes: Check = (value) => (value === null || !(Number(value) >= 0)) && "is
 const callback: Check = (value) => !!value && typeof value !== "function" && "is a function";
 const signal: Check = (value) =>
   value !== null && !("throwIfAborted" in Object(value)) && "is an AbortSignal";
-/** For another library's option. Passed over in silence, it would let a command run on other terms. */
-const absent =
-  (instead: string): Check =>
-  () =>
-    `is not an option: ${instead}`;
+
+/** Other libraries' options for a command. Programs may pass them, but must not count on them. */
+const FOREIGN = { timeout: "use timeoutMs", envs: "use env", user: "set user in the manifest" };
 
 const CHECKS = {
   create: { home: text, directory: text, signal },
@@ -25,9 +23,6 @@ const CHECKS = {
     onStdout: callback,
     onStderr: callback,
     signal,
-    timeout: absent("use timeoutMs"),
-    envs: absent("use env"),
-    user: absent("set user in the manifest"),
   },
   read: { maxBytes: bytes },
 } satisfies Record<string, Record<string, Check>>;
@@ -40,4 +35,10 @@ export function checkOptions(kind: keyof typeof CHECKS, options: object): void {
     const complaint = value !== undefined && check(value);
     demand(!complaint, `${name} ${complaint}`);
   }
+}
+
+export function warningsAbout(options: object): string[] {
+  return Object.entries(FOREIGN).flatMap(([name, instead]) =>
+    Reflect.get(options, name) === undefined ? [] : `the option ${name} has no effect: ${instead}`,
+  );
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { LEASE_MS } from "../../src/contracts/party.ts";
 import { Fumehood, scratch, until, USERS } from "../support/fumehood.ts";
 import {
@@ -96,15 +96,27 @@ describe("commands", () => {
         commands.run("true", { maxOutputBytes: null as never }),
         commands.run("true", { onStdout: "x" as never }),
         commands.run("true", { signal: {} as never }),
-        commands.run("true", { timeout: 1 } as never),
-        commands.run("true", { user: "nobody" } as never),
         commands.run("true", { background: true }).then((it) => it.resize(undefined as never)),
         commands.run(["true", "x".repeat(9 << 20)], { background: true }),
       ].map(codeOf),
     );
-    expect(codes).toEqual(Array(18).fill("bad-usage"));
+    expect(codes).toEqual(Array(16).fill("bad-usage"));
     expect((await commands.run(["true", "x".repeat(1 << 20)])).stderr).toContain("too long");
     expect((await commands.run("true")).exitCode).toBe(0);
+  });
+
+  test("with another library's option still run, and warn once", async () => {
+    const warn = vi.spyOn(process, "emitWarning").mockReturnValue();
+    onTestFinished(() => warn.mockRestore());
+    const { commands } = await open();
+    for (const _ of [1, 2]) {
+      expect(await commands.run("sleep 0.1", { timeout: 1 } as never)).toMatchObject({
+        exitCode: 0,
+      });
+    }
+    expect(warn.mock.calls).toEqual([
+      ["the option timeout has no effect: use timeoutMs", "FumehoodWarning"],
+    ]);
   });
 
   test("run many at once and many in turn, each with its own output and record", async () => {
