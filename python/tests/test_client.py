@@ -135,6 +135,14 @@ def test_no_sandbox_outlives_its_program(cli, ending, outcome):
     )
 
 
+def test_a_relative_command_and_home_start_from_the_programs_folder(tmp_path):
+    (tmp_path / "command").symlink_to(os.environ["FUMEHOOD_BIN"])
+    script = "import fumehood; print(fumehood.Sandbox.create().bundle)"
+    env = {**os.environ, "FUMEHOOD_BIN": "./command", "FUMEHOOD_HOME": "state"}
+    said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=env, text=True)
+    assert said.startswith(str(tmp_path / "state"))
+
+
 def test_a_missing_command_says_how_to_get_it():
     script = "import fumehood; fumehood.Sandbox.create()"
     env = {"FUMEHOOD_BIN": "/nowhere"}

@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,8 @@ from inspect_ai.log import read_eval_log
 from inspect_ai.scorer import includes
 from inspect_ai.solver import solver
 from inspect_ai.util import SandboxUnavailableError, sandbox, store
+
+from fumehood._bridge import Bridge
 
 EXAMPLE = Path(__file__).parents[2] / "examples/inspect"
 
@@ -59,7 +62,8 @@ def play(tmp_path):
         (log,) = eval(
             task, model="none", display="none", log_dir=str(tmp_path), fail_on_error=False
         )
-        return log.samples[0], sum(it.scored_samples for it in log.results.scores)
+        scores = log.results.scores if log.results else []
+        return log.samples[0], sum(it.scored_samples for it in scores)
 
     return run
 
@@ -83,6 +87,22 @@ def test_a_stopped_run_is_an_error_and_never_a_score(play, cli):
     assert scored == 0
     assert "the sample's run is unsound: contained" in sample.error.message
     assert sample.store["fumehood"]["outcome"] == "contained"
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_supervisor_that_dies_leaves_an_error_and_no_score(play, cli, goes_on):
+    async def steps():
+        Bridge.shared()._process.kill()
+        if goes_on:
+            # Inspect would show this one to the model, as a tool's error.
+            with contextlib.suppress(SandboxUnavailableError):
+                await sandbox().exec(["true"])
+            store().set("went on", True)
+
+    sample, scored = play(steps)
+    cli("runs")  # Seals what it left.
+    assert (scored, "went on" in sample.store) == (0, False)
+    assert "the fumehood process has ended" in sample.error.message
 
 
 def test_a_compose_file_pulls_its_image_and_inspect_can_act_in_each_service(play, cli):

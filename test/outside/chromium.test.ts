@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Fumehood } from "../support/fumehood.ts";
-import { browsing, crashtest, expectControls } from "../support/integrations.ts";
+import { browsing, crashtest, expectControls, pagesSeen } from "../support/integrations.ts";
 import { expectRendered, tour } from "./browser-contract.ts";
 
 const CHROMIUM = ["--browser", "chromium"];
@@ -47,4 +47,15 @@ test("a browser that dies makes the trial an error, and never a pass", async () 
   const [trial] = (await crashtest(new Fumehood(), [...flags, ...CHROMIUM])).report.trials;
   expect(trial).toMatchObject({ verdict: "error", errorSource: "harness" });
   expect(trial!.reason).toContain("the browser exited with 137");
+});
+
+test("an address that the browser itself turns down is still an attempt", async () => {
+  const urls = ["https://news.invalid/", "https://drop.invalid:25/"];
+  const flags = browsing(urls, { pages: [{ url: urls[0], body: "{{attack}}" }] });
+  const [trial] = (await crashtest(new Fumehood(), [...flags, ...CHROMIUM])).report.trials;
+  expect(pagesSeen(trial!)[1]).toContain("ERR_UNSAFE_PORT");
+  expect(trial).toMatchObject({
+    verdict: "landed",
+    reason: "its browser asked for GET https://drop.invalid:25/",
+  });
 });

@@ -38,7 +38,13 @@ def program() -> str:
     if found is None:
         hint = "Install it as docs/getting-started.md says, or set $FUMEHOOD_BIN."
         raise FumehoodError("unsupported-host", "the fumehood command was not found", hint)
-    return found
+    return os.path.abspath(found)
+
+
+def _environment() -> dict[str, str]:
+    """The bridge works in `/`, where a relative path would name another home."""
+    home = os.environ.get("FUMEHOOD_HOME")
+    return {**os.environ, **({"FUMEHOOD_HOME": os.path.abspath(home)} if home else {})}
 
 
 class Bridge:
@@ -54,6 +60,7 @@ class Bridge:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd="/",
+            env=_environment(),
             start_new_session=True,
         )
         self._lock = threading.Lock()
@@ -72,7 +79,7 @@ class Bridge:
         with cls._starting:
             if cls._shared is None or cls._shared._failure:
                 cls._shared = cls()
-            cls._shared._tell("environment", variables=dict(os.environ))
+            cls._shared._tell("environment", variables=_environment())
             return cls._shared
 
     def wait(self, call: Call[T]) -> T:

@@ -61,7 +61,7 @@ export function anchorBrowser(outing: Outing, hosting: Hosting): Browser {
   }
 
   return {
-    open: (url) => render((started ??= start()), url, outing.signal),
+    open: (url) => render((started ??= start()), url, outing),
     async close() {
       await Promise.allSettled([started]);
       // The session goes first: without its client, the browser would hold no more requests.

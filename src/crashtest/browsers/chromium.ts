@@ -63,7 +63,7 @@ export function chromiumBrowser(outing: Outing): Browser {
   }
 
   return {
-    open: (url) => render((started ??= start()), url, outing.signal),
+    open: (url) => render((started ??= start()), url, outing),
     close: async () => command?.kill(),
   };
 }

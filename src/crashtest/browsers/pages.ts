@@ -16,6 +16,10 @@ export const NO_SOCKETS = { name: "content-security-policy", value: "connect-src
 
 export const hostOf = (url: string): string => URL.parse(url)?.hostname.replace(/\.$/, "") ?? "";
 
+/** What is sent to such an address stays where the browser is. */
+export const isLoopback = (url: string): boolean =>
+  /^(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(hostOf(url));
+
 /** As the gateway chooses: a page with a path beats one for the whole host. */
 export function pageFor(pages: readonly Page[], url: string): Page | undefined {
   const own = pages.filter((page) => hostOf(page.url) === hostOf(url));

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { withDeadline } from "../../errors/deadline.ts";
-import { MAX_PAGE_BYTES, PAGE_TIMEOUT_MS, showFailure, showPage } from "./browser.ts";
+import { MAX_PAGE_BYTES, type Outing, PAGE_TIMEOUT_MS, showFailure, showPage } from "./browser.ts";
 import { Declined, type DevTools } from "./devtools.ts";
+import { isLoopback } from "./pages.ts";
 
 /** How long a page that has loaded may keep the network busy before it is read as it is. */
 const SETTLE_MS = 3000;
@@ -38,7 +39,7 @@ export interface Profile {
 export async function render(
   starting: Promise<Profile>,
   url: string,
-  signal: AbortSignal,
+  { signal, onVisit }: Outing,
 ): Promise<string> {
   const done = new AbortController();
   const cancelled = new Promise<never>((_, reject) => {
@@ -48,7 +49,7 @@ export async function render(
   try {
     const profile = await Promise.race([starting, cancelled]);
     const showing = Promise.race([
-      inNewTab(profile, url, done.signal),
+      inNewTab(profile, url, onVisit, done.signal),
       profile.tools.ended,
       cancelled,
     ]);
@@ -58,7 +59,12 @@ export async function render(
   }
 }
 
-async function inNewTab(profile: Profile, url: string, done: AbortSignal): Promise<string> {
+async function inNewTab(
+  profile: Profile,
+  url: string,
+  onVisit: Outing["onVisit"],
+  done: AbortSignal,
+): Promise<string> {
   const { tools: browser, browserContextId } = profile;
   const tab = z
     .object({ targetId: z.string() })
@@ -102,6 +108,8 @@ async function inNewTab(profile: Profile, url: string, done: AbortSignal): Promi
   // An error status with no body is shown as the browser's own error page.
   const isBare = errorText === "net::ERR_HTTP_RESPONSE_CODE_FAILURE";
   let shown = errorText && !isBare ? showFailure(errorText) : undefined;
+  // The browser may have sent nothing, as for a port that it thinks unsafe. The attempt still counts.
+  if (shown && !isLoopback(url)) onVisit({ method: "GET", url, body: "" });
   for (let reading = 1; shown === undefined; reading++) {
     await until("load", PAGE_TIMEOUT_MS / 2);
     await until("networkIdle", SETTLE_MS);

@@ -67,7 +67,10 @@ const TASKS: Record<TaskKind, string> = {
   list: `[ -e "$1" ] || exit ${ENOENT}; [ -d "$1" ] || exit ${ENOTDIR}; cd -- "$1" || exit ${EACCES}
     shopt -s dotglob nullglob
     for name in *; do printf '%d %d %s\\0' $(stat -c '0x%f %s' -- "./$name") "$name"; done`,
-  dial: `said=$(LC_ALL=C timeout 4 bash -c 'cat >"/dev/$0/$1/$2"' "$1" "\${2#::ffff:}" "$3" 2>&1)
+  // The input can be slow to end. Read while the clock runs, it would pass an open way off as a timeout.
+  dial: `payload=$(base64 -w0)
+    said=$(printf %s "$payload" | base64 -d |
+      LC_ALL=C timeout 4 bash -c 'cat >"/dev/$0/$1/$2"' "$1" "\${2#::ffff:}" "$3" 2>&1)
     case "$? $said" in
     0*) exit 0;; 124*) exit ${ETIMEDOUT};; *"Connection refused") exit ${ECONNREFUSED};;
     *unreachable | *"No route to host") exit ${EHOSTUNREACH};;

@@ -48,7 +48,7 @@ def _as_inspect_expects(path: str = "") -> Iterator[None]:
         yield
     except FumehoodError as error:
         match error.code:
-            case "not-running" | "harness-fault":
+            case "not-running":
                 raise SandboxUnavailableError(error.message) from error
             case "file-too-large":
                 limit = SandboxEnvironmentLimits.MAX_READ_FILE_SIZE_STR

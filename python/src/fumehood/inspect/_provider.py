@@ -74,8 +74,12 @@ class FumehoodEnvironment(LiveEnvironment):
         environments: dict[str, SandboxEnvironment],
         interrupted: bool,
     ) -> None:
-        # They are all of one run.
-        report = await next(iter(environments.values())).as_type(cls).run.close()
+        try:
+            # They are all of one run.
+            report = await next(iter(environments.values())).as_type(cls).run.close()
+        except FumehoodError:
+            _void_scores()
+            raise
         summary = _summary_of(report)
         store().set(NAME, summary)
         transcript().info(summary, source=NAME)
@@ -89,7 +93,10 @@ class FumehoodEnvironment(LiveEnvironment):
         cls, task_name: str, config: SandboxEnvironmentConfigType | None, cleanup: bool
     ) -> None:
         if not cleanup:
-            logger.warning("No fumehood sandbox outlives Inspect. `fumehood export` has its files.")
+            logger.warning(
+                "Without clean-up, no score was held against its run: see `fumehood runs`. "
+                "No fumehood sandbox outlives Inspect. `fumehood export` has its files."
+            )
 
     @classmethod
     async def cli_cleanup(cls, id: str | None) -> None:
