@@ -87,3 +87,12 @@ test("a session that is still listed as running has not ended", async () => {
   const session = await start((await anchorDouble({ neverEnds: true })).env);
   await expect(session.end()).rejects.toThrow("has not ended");
 });
+
+test("a session that is not listed has ended only if the list is whole", async () => {
+  const lists = [{}, { count: 1, items: [] }, { count: 0 }];
+  const anchor = await anchorDouble({
+    intercept: ({ method }) => (method === "GET" ? { body: { data: lists.shift() } } : undefined),
+  });
+  await (await start(anchor.env)).end();
+  expect(anchor.received.filter(({ method }) => method === "GET")).toHaveLength(3);
+});

@@ -18,7 +18,11 @@ interface Client {
   sessions: {
     create(body: object): Promise<{ data?: { id?: string; cdp_url?: string } }>;
     delete(id: string): Promise<unknown>;
-    all: { status(): Promise<{ data?: { items?: { session_id: string; status: string }[] } }> };
+    all: {
+      status(): Promise<{
+        data?: { count?: number; items?: { session_id: string; status: string }[] };
+      }>;
+    };
   };
 }
 type Package = { Anchorbrowser: new (options: object) => Client };
@@ -73,8 +77,11 @@ export async function connectAnchor(
     // Whatever this answers, the list decides.
     const refusal = await call(() => sessions.delete(id), true).then(() => "", messageOf);
     for (let look = 1; look <= CONFIRMATIONS; look++) {
-      const items = (await call(() => sessions.all.status(), true)).data?.items;
-      if (items?.every((it) => it.session_id !== id || ENDED.test(it.status))) return;
+      const { data } = await call(() => sessions.all.status(), true);
+      const own = data?.items?.find((it) => it.session_id === id);
+      // Both fields are optional, and only a whole list shows that a session is not in it.
+      const isWhole = data?.items ? data.items.length >= (data.count ?? 0) : data?.count === 0;
+      if (own ? ENDED.test(own.status) : isWhole) return;
       await sleep((look * SECOND) / 10);
     }
     throw new FumehoodError("harness-fault", `Anchor's session ${id} has not ended. ${refusal}`, {
