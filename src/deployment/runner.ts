@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { Runner } from "../contracts/runner.ts";
-import type { NetworkOptions } from "../network/network.ts";
+import type { NetworkOptions } from "../network/wiring.ts";
 import { ContainerRunner } from "../runner/container/runner.ts";
 import type * as vm from "../runner/vm/runner.ts";
 

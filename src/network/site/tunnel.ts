@@ -2,7 +2,7 @@ import type { Tunnel } from "../../contracts/network.ts";
 import { FumehoodError } from "../../errors/error.ts";
 import type { Check } from "../../evidence/events.ts";
 import type { Host } from "../../host/host.ts";
-import type { Trunk } from "../network.ts";
+import type { Trunk } from "../wiring.ts";
 import type { Border } from "./border.ts";
 import { ipOnHost } from "./programs.ts";
 import type { RunnerLink } from "./rules.ts";
