@@ -27,6 +27,20 @@ async function withOwnNode(manifest: Manifest): Promise<Manifest> {
   };
 }
 
+/**
+ * What a runner may know. The check would tell it how to pass. It must hear of a tripwire on a
+ * program and of a canary that is still to be planted, or it could not refuse what it cannot do.
+ */
+export function runnersPart(manifest: Manifest): Manifest {
+  return {
+    ...manifest,
+    ...{ services: [], check: null, patterns: [] },
+    canaries: manifest.canaries.filter(({ value }) => value === undefined),
+    tripwires: manifest.tripwires.filter(({ on }) => on === "program"),
+    network: { ...manifest.network, allow: [], deny: [], proxy: null, pages: [] },
+  };
+}
+
 /** Sends a runner what its sandboxes need from control's disk. A runner can fetch nothing itself. */
 export class Shipment {
   readonly #line: Line;
@@ -43,7 +57,7 @@ export class Shipment {
 
   /** Resolves with the manifest for the runner: its own sandbox's part, with the uploads' paths. */
   async send(manifest: Manifest): Promise<Manifest> {
-    const { workspace, mounts, dependencies, tools, network } = await withOwnNode(manifest);
+    const { workspace, mounts, dependencies, tools } = await withOwnNode(manifest);
     const runner = this.#line.remote("host", RUNNER_HOST);
     const view = new HostView(this.#home.path);
     const share = (path: string, what: string): Promise<string> => {
@@ -52,11 +66,8 @@ export class Shipment {
       return this.#upload(real, hidden);
     };
     const sent: Manifest = {
-      ...manifest,
+      ...runnersPart(manifest),
       ...{ workspace: null, mounts: [], dependencies: [], tools },
-      // A runner has no use for these, and the check's would tell it how to pass.
-      ...{ services: [], check: null, canaries: [], patterns: [], tripwires: [] },
-      network: { ...network, allow: [], deny: [], proxy: null, pages: [] },
     };
     await this.#sendImages(manifest);
     if (workspace !== null) sent.workspace = await share(workspace, "the workspace");
