@@ -23,6 +23,10 @@ export async function siteFoldersIn(source: string, target: string, host: Host):
   });
   // It fails for a folder that it cannot read, and the workload cannot read that one either.
   const [listing] = await Promise.all([text(find.stdout), once(find, "close")]);
+  if (find.signalCode) {
+    const detail = `the search of ${source} for a site's keys was ended by ${find.signalCode}`;
+    throw new FumehoodError("harness-fault", detail, { hint: "Try again." });
+  }
   const folders = listing.split("\0").slice(0, -1);
   if (folders.some((it) => it === source || it.includes("\uFFFD"))) {
     throw new FumehoodError("refused", `${source} has a site's keys where they cannot be hidden`, {
