@@ -79,7 +79,7 @@ export interface Workload {
   readFile(path: string, maxBytes: number): Promise<Uint8Array>;
   writeFile(path: string, bytes: Uint8Array): Promise<void>;
   listDirectory(path: string): Promise<DirectoryEntry[]>;
-  /** For a driver that lets records gather: resolves when those that it has made are durable. */
+  /** For a runner in this process: resolves when the records that it has made are durable. */
   flush?(): Promise<void>;
 }
 

@@ -98,6 +98,10 @@ export class VmRunner extends InitWorkload implements Runner {
     return this.#live?.disk ? dial(this.#live.guest.init, to) : super.dial(to);
   }
 
+  async flush(): Promise<void> {
+    await this.#producer?.flush();
+  }
+
   async stop(): Promise<string> {
     if (this.#state === "open") {
       this.#state = "stopping";
