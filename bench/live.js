@@ -26,19 +26,27 @@ async function closeAndCount(box, expected) {
   }
 }
 
+/** The mean of a stretch. Commands share a batch of records, and a median would leave its cost out. */
+async function meanMs(command, count) {
+  const ms = await timed(async () => {
+    for (let i = 0; i < count; i++) await command();
+  });
+  return ms / count;
+}
+
 /** Both go through a shell, as srt always does. They take turns, in stretches of like length. */
 async function liveCommand(inSrt, home, quick) {
   const [rounds, oursInRound, theirsInRound] = quick ? [2, 20, 2] : [15, 200, 10];
   const [ours, theirs] = [[], []];
   const box = await Sandbox.create(OBSERVED, { home });
   for (let round = 0; round < rounds; round++) {
-    for (let i = 0; i < oursInRound; i++) ours.push(await timed(() => succeed(box, "true")));
+    ours.push(await meanMs(() => succeed(box, "true"), oursInRound));
     await sleep(SETTLE_MS);
-    for (let i = 0; i < theirsInRound; i++) theirs.push(await timed(inSrt));
+    theirs.push(await meanMs(inSrt, theirsInRound));
     await sleep(SETTLE_MS);
   }
-  await closeAndCount(box, ours.length);
-  return { ours: median(ours), early: median(ours.slice(0, oursInRound)), theirs: median(theirs) };
+  await closeAndCount(box, rounds * oursInRound);
+  return { ours: median(ours), early: ours[0], theirs: median(theirs) };
 }
 
 /** A shell starts and times it, since a start from Node would add Node's slow fork. */

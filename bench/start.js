@@ -77,7 +77,7 @@ export async function table({ quick }) {
     },
     {
       work: "cycle",
-      figure: `${rate(sealed)} a second (observed: ${rate(observed)}); srt ${rate(srt)}; Podman ${rate(podman)}`,
+      figure: `${rate(sealed)} a second, sealed and ${AT_ONCE} at a time (observed: ${rate(observed)}); srt ${rate(srt)}; Podman ${rate(podman)}`,
       ratio: `${times(sealed / srt)} srt's; ${times(sealed / podman)} Podman's`,
       ok: sealed >= srt && sealed >= 2 * podman,
     },
