@@ -55,7 +55,7 @@ async function supervise(
   const { command: argv, tty } = manifest;
   if (argv === null) {
     throw new FumehoodError("bad-usage", "there is no command to run", {
-      hint: "Give one after --, as in: fumehood run -- sh install.sh\nOr name a manifest that has one, with -f.",
+      hint: "Give one after --, as in: fumehood run --workspace . -- sh install.sh\nOr name a manifest that has one, with -f.",
     });
   }
   for (const [name, value] of Object.entries(manifest.env)) {
