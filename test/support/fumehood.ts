@@ -119,6 +119,8 @@ export class Fumehood {
     const [out, err]: [Buffer[], Buffer[]] = [[], []];
     child.stdout.on("data", (chunk) => out.push(chunk));
     child.stderr.on("data", (chunk) => err.push(chunk));
+    // Without a listener, a program that cannot be started never closes.
+    child.on("error", ({ message }) => err.push(Buffer.from(message)));
     child.stdin.on("error", () => child.stdin.destroy());
     if (input !== undefined) child.stdin.end(input);
     const done = new Promise<number | null>((resolve) => child.on("close", resolve)).then(
