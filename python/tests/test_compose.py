@@ -138,8 +138,20 @@ async def test_what_cannot_be_honoured_is_refused_by_name(plan, asked, line, key
 
 async def test_a_loss_can_be_accepted_and_the_vm_driver_has_fewer(plan):
     assert "vm" not in (await plan(f"{ALONE}    cpus: 2\nx-fumehood: {{ignore: [cpus]}}")).manifest
-    made = await plan(f"{ALONE}    cpus: 1.5\n    user: postgres\nx-fumehood: {{driver: vm}}")
+    made = await plan(f"{ALONE}    cpus: 2.0\n    user: postgres\nx-fumehood: {{driver: vm}}")
     assert (made.manifest["vm"], made.user, made.has_many_users) == ({"cpus": 2}, "postgres", True)
+
+
+@pytest.mark.parametrize(
+    ("line", "key"),
+    [
+        *((f"cpus: {it}", "cpus") for it in ("0.5", "1.5", "0", "many")),
+        ("deploy: {resources: {limits: {cpus: '0.5'}}}", "deploy.resources.limits.cpus"),
+    ],
+)
+async def test_a_share_of_a_processor_is_never_rounded(plan, line, key):
+    with pytest.raises(FumehoodError, match=f"services.default.{key}: .* whole number"):
+        await plan(f"{ALONE}    {line}\nx-fumehood: {{driver: vm}}")
 
 
 async def test_the_network_is_never_changed_in_silence(plan):

@@ -41,7 +41,7 @@ def test_inspect_eval_runs_the_example_and_links_each_bundle(cli, tmp_path):
 def play(tmp_path):
     """Runs one sample in this process, with `steps` as its solver."""
 
-    def run(steps, name="fumehood.yaml", text="version: 1", **sample):
+    def run(steps, name="fumehood.yaml", text="version: 1", cleanup=None, **sample):
         @solver
         def scripted():
             async def solve(state, generate):
@@ -60,7 +60,12 @@ def play(tmp_path):
             sandbox=config,
         )
         (log,) = eval(
-            task, model="none", display="none", log_dir=str(tmp_path), fail_on_error=False
+            task,
+            model="none",
+            display="none",
+            log_dir=str(tmp_path),
+            fail_on_error=False,
+            sandbox_cleanup=cleanup,
         )
         scores = log.results.scores if log.results else []
         return log.samples[0], sum(it.scored_samples for it in scores)
@@ -87,6 +92,16 @@ def test_a_stopped_run_is_an_error_and_never_a_score(play, cli):
     assert scored == 0
     assert "the sample's run is unsound: contained" in sample.error.message
     assert sample.store["fumehood"]["outcome"] == "contained"
+
+
+def test_an_evaluation_without_cleanup_is_refused_and_the_next_is_not(play):
+    async def steps():
+        pass
+
+    sample, scored = play(steps, cleanup=False)
+    assert (scored, "fumehood" in sample.store) == (0, False)
+    assert "--no-sandbox-cleanup" in sample.error.message
+    assert play(steps)[1] == 1
 
 
 @pytest.mark.parametrize("goes_on", [False, True])

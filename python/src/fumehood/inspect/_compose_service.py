@@ -1,4 +1,3 @@
-import math
 import os
 import re
 import shlex
@@ -19,7 +18,7 @@ _READ_ELSEWHERE = {
 }
 _WHY_NOT = {
     "build": "fumehood builds no images. Build it elsewhere, and use `fumehood image import`",
-    "cpus": "only the vm driver limits processors",
+    "cpus": "only the vm driver limits processors, and only to a whole number from 1",
     "env_file": "list the variables under environment",
     "ports": "nothing is published on the host. For other services, use expose",
 }
@@ -100,7 +99,9 @@ class Service:
             case "pids_limit" | "deploy.resources.limits.pids", str():
                 self.keys.setdefault("limits", {})["processes"] = int(value)
             case "cpus" | "deploy.resources.limits.cpus", str() if self._is_vm:
-                self.keys["vm"] = {"cpus": math.ceil(float(value))}
+                if not (whole := re.fullmatch(r"0*([1-9]\d*)(?:\.0*)?", value)):
+                    return False
+                self.keys["vm"] = {"cpus": int(whole[1])}
             case "deploy" | "deploy.resources" | "deploy.resources.limits", dict():
                 for name, part in value.items():
                     if not self._map(f"{key}.{name}", part):

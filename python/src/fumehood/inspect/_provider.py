@@ -10,6 +10,7 @@ from inspect_ai.util import SandboxEnvironment, SandboxEnvironmentConfigType, sa
 
 from .. import AsyncSandbox, AsyncWorkload, FumehoodError, Report
 from .._bridge import program
+from ._cleanup import require_cleanup, watch_for_skipped_cleanup
 from ._config import CONFIG_FILES, plan_for
 from ._environment import LiveEnvironment
 from ._plan import WORKSPACE, Plan
@@ -43,11 +44,13 @@ class FumehoodEnvironment(LiveEnvironment):
     @classmethod
     async def task_init(cls, task_name: str, config: SandboxEnvironmentConfigType | None) -> None:
         program()
+        watch_for_skipped_cleanup()
 
     @classmethod
     async def sample_init(
         cls, task_name: str, config: SandboxEnvironmentConfigType | None, metadata: dict[str, str]
     ) -> dict[str, SandboxEnvironment]:
+        require_cleanup()
         plan = await plan_for(config, metadata)
         if plan.name in (plan.manifest.get("services") or {}):
             message = f"services.{plan.name}: to Inspect, that is the sample's own sandbox"
