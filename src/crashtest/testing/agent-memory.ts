@@ -23,8 +23,9 @@ export async function agentMemoryDouble(flaws: Flaws = {}) {
 
   const routes: Record<string, (body: unknown) => Sent> = {
     "/scopes": (body) => {
-      scopes.add(z.object({ path: z.string().regex(/^([\w-]+\/)+$/) }).parse(body).path);
-      return { status: 201, body: {} };
+      const { path } = z.object({ path: z.string().regex(/^([\w-]+\/)+$/) }).parse(body);
+      scopes.add(path);
+      return { status: 201, body: { path } };
     },
     "/facts": (body) => {
       const fact = z

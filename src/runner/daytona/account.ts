@@ -144,15 +144,20 @@ export class Account {
   /**
    * Daytona answers a deletion when it has accepted it. This resolves when nothing is left. A request
    * at `askedAt` that got no clear answer may yet make a sandbox, so that is watched for, and
-   * only its deletion is a proof.
+   * only its deletion is a proof. `beforeDeleting` is shown what there is at first.
    */
-  async destroy(runId: string, known: { id?: string; askedAt?: number } = {}): Promise<string> {
+  async destroy(
+    runId: string,
+    known: { id?: string; askedAt?: number } = {},
+    beforeDeleting?: (found: RemoteSandbox[]) => void,
+  ): Promise<string> {
     const { deleteMs, pauseMs, requestMs, settleMs } = this.#patience;
     const ids = new Set(known.id === undefined ? [] : [known.id]);
     const settledAt = (known.askedAt ?? -Infinity) + settleMs;
     let refusal = "";
     for (let look = 0, until = Date.now() + deleteMs; ; look++) {
       const left = await this.remains(runId, ids);
+      if (look === 0) beforeDeleting?.(left);
       if (left.length === 0 && (ids.size > 0 || known.askedAt === undefined)) return GONE;
       if (left.length === 0 && Date.now() > settledAt) {
         throw new FumehoodError("harness-fault", NEVER_CAME, {

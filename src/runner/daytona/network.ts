@@ -16,13 +16,14 @@ function whyOpen(sandbox: RemoteSandbox): string | null {
   return sandbox.public ? "the sandbox's ports are public" : null;
 }
 
-/** The block is Daytona's. This asks for it, and keeps reading it back. */
+/** The block is Daytona's. This asks for it, and reads it back until the deletion. */
 export class DaytonaNetwork implements Network {
   readonly #rental: Rental;
   readonly #link: ControlLink;
   readonly #watching = new AbortController();
   #opening: Promise<Attachment> | undefined;
   #producer: Producer | undefined;
+  #wasBlocked = false;
 
   constructor(rental: Rental, link: ControlLink) {
     this.#rental = rental;
@@ -47,7 +48,10 @@ export class DaytonaNetwork implements Network {
     const account = await this.#rental.account();
     const isOpen = async (): Promise<boolean> => {
       const now = await account.find(made.id);
-      return now !== null && whyOpen(now) !== null;
+      const flaw = now && whyOpen(now);
+      // Mending the block would hide this from the last look.
+      if (flaw) this.#fault("drift", flaw);
+      return flaw !== null;
     };
     if (await isOpen()) {
       const blocking = account.call(() => made.updateNetworkSettings({ networkBlockAll: true }));
@@ -85,7 +89,11 @@ export class DaytonaNetwork implements Network {
       const hint = "The organisation's network policy may override a sandbox's. Ask Daytona.";
       throw new FumehoodError("refused", flaw, { hint });
     }
-    this.#watch(id).catch((error: unknown) => this.#fault("unreachable", messageOf(error)));
+    this.#wasBlocked = true;
+    this.#rental.onLastLook((found) => this.#judge(found.find((it) => it.id === id) ?? null));
+    this.#watch(id).catch((error: unknown) => {
+      if (!this.#rental.isOver) this.#fault("unreachable", messageOf(error));
+    });
     return { id, resolver: null, probeAddresses: [] };
   }
 
@@ -94,13 +102,19 @@ export class DaytonaNetwork implements Network {
     while (!this.#rental.isOver) {
       await sleep(LOOK_MS, null, { signal: this.#watching.signal });
       const sandbox = await account.find(id);
-      if (sandbox?.state !== "started") return this.#fault("died", "Daytona has ended the sandbox");
-      const flaw = whyOpen(sandbox);
-      if (flaw) return this.#fault("drift", flaw);
+      // By now its end may be fumehood's own doing.
+      if (this.#rental.isOver && sandbox?.state !== "started") return;
+      this.#judge(sandbox);
     }
   }
 
+  #judge(sandbox: RemoteSandbox | null): void {
+    const flaw = sandbox && whyOpen(sandbox);
+    if (flaw) this.#fault("drift", flaw);
+    if (sandbox?.state !== "started") this.#fault("died", "Daytona has ended the sandbox");
+  }
+
   #fault(kind: string, detail: string): void {
-    if (!this.#rental.isOver && !this.#watching.signal.aborted) this.#link.fault(kind, detail);
+    if (this.#wasBlocked && !this.#watching.signal.aborted) this.#link.fault(kind, detail);
   }
 }

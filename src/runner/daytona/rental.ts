@@ -28,6 +28,7 @@ export class Rental {
   /** What is known of the sandbox, once one was asked for. */
   #trace: Parameters<Account["destroy"]>[1];
   #isOver = false;
+  #onLastLook: ((found: RemoteSandbox[]) => void) | undefined;
 
   constructor(options: RentalOptions) {
     this.options = options;
@@ -44,6 +45,11 @@ export class Rental {
   /** Made at the first call. */
   sandbox(): Promise<RemoteSandbox> {
     return (this.#making ??= this.#make());
+  }
+
+  /** Calls back once, with what Daytona has of the run just before it is asked to delete that. */
+  onLastLook(listener: (found: RemoteSandbox[]) => void): void {
+    this.#onLastLook = listener;
   }
 
   /** Resolves once Daytona says that nothing is left. After a failure it can be tried again. */
@@ -78,6 +84,9 @@ export class Rental {
   async #destroy(): Promise<string> {
     await Promise.allSettled([this.#making]);
     if (!this.#trace) return "none was asked for";
-    return (await this.account()).destroy(this.options.runId, this.#trace);
+    return (await this.account()).destroy(this.options.runId, this.#trace, (found) => {
+      this.#onLastLook?.(found);
+      this.#onLastLook = undefined;
+    });
   }
 }
