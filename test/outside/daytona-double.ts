@@ -8,6 +8,7 @@ import { DIST, scratch } from "../support/fumehood.ts";
 export const { Sandbox } = (await import(join(DIST, "index.js"))) as typeof sdk;
 
 const KEY = "daytona-test-key";
+const HOP_BY_HOP = ["connection", "keep-alive", "transfer-encoding"];
 
 /** The `Sandbox` of @daytona/api-client. */
 interface Described {
@@ -25,6 +26,10 @@ export interface Flaws {
   ignoresBlock?: boolean;
   neverStarts?: boolean;
   neverDeletes?: boolean;
+  /** How much older a signed address is taken to be than it is. */
+  previewAgeMs?: number;
+  /** Changes what the preview proxy is about to send. */
+  tamper?: (sent: Sent) => Sent;
   /** Answers in the service's place, unless it gives undefined. */
   intercept?: (request: Received) => Sent | Promise<Sent> | undefined;
 }
@@ -36,7 +41,7 @@ export interface Flaws {
 export async function daytonaDouble(flaws: Flaws = {}) {
   const home = scratch();
   const held = new Map<string, { described: Described; box: Promise<sdk.Sandbox> | undefined }>();
-  const previews = new Map<string, { id: string; port: string }>();
+  const previews = new Map<string, { id: string; port: string; expiresAt: number }>();
   const created: Record<string, unknown>[] = [];
   const missing = { status: 404, body: { statusCode: 404, message: "Sandbox not found" } };
   let mostAtOnce = 0;
@@ -97,7 +102,8 @@ export async function daytonaDouble(flaws: Flaws = {}) {
     if (expired) return { body: { ok: previews.delete(expired) } };
     if (port) {
       const token = randomUUID();
-      previews.set(token, { id: described.id, port });
+      const lifeMs = 1000 * Number(url.searchParams.get("expiresInSeconds") ?? 60);
+      previews.set(token, { id: described.id, port, expiresAt: Date.now() + lifeMs });
       return {
         body: {
           sandboxId: described.id,
@@ -139,17 +145,21 @@ export async function daytonaDouble(flaws: Flaws = {}) {
   async function preview({ headers, path }: Received): Promise<Sent> {
     const target = previews.get(headers.host!.split(".")[0]!);
     const box = await held.get(target?.id ?? "")?.box;
-    if (!box) return { status: 401 };
+    if (!box || Date.now() + (flaws.previewAgeMs ?? 0) >= target!.expiresAt) return { status: 401 };
     if (headers["x-daytona-skip-preview-warning"] !== "true")
       return { body: "Preview URL Warning" };
     const argv = [
       "curl",
       "-sw",
-      "%{stderr}%{http_code} %{content_type}",
+      "%{stderr}%{http_code} %{header_json}",
       `http://127.0.0.1:${target!.port}${path}`,
     ];
     const { stdout, stderr } = await box.commands.run(argv);
-    return { status: parseInt(stderr), headers: { "content-type": stderr.slice(4) }, body: stdout };
+    const given = Object.entries(JSON.parse(stderr.slice(4)) as Record<string, string[]>);
+    const kept = given.filter(([name]) => !HOP_BY_HOP.includes(name));
+    const passed = Object.fromEntries(kept.map(([name, values]) => [name, values.join(", ")]));
+    const sent = { status: parseInt(stderr), headers: passed, body: stdout };
+    return flaws.tamper?.(sent) ?? sent;
   }
 
   const { origin, received } = await loopback(async (request) => {

@@ -5,7 +5,13 @@ import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Account, PATIENCE } from "../../src/runner/daytona/account.ts";
 import { destroyEntered, enter } from "../../src/runner/daytona/ledger.ts";
 import { manifest, scratch, until } from "../support/fumehood.ts";
-import { crashtest, installPeers, pagesSeen, withPackages } from "../support/integrations.ts";
+import {
+  browsing,
+  crashtest,
+  installPeers,
+  pagesSeen,
+  withPackages,
+} from "../support/integrations.ts";
 import { anchorDouble } from "./anchor-double.ts";
 import { daytonaDouble, type Flaws } from "./daytona-double.ts";
 import { driverContract } from "./driver-contract.ts";
@@ -128,6 +134,19 @@ describe("a run", () => {
     expect(faults).toMatchObject([{ party: "network", kind: "drift" }]);
     expect(containment.map(({ ok }) => ok)).toEqual([true, true, true, true, true]);
     expect(daytona.sandboxes()).toEqual([]);
+  });
+
+  test("is contained when the block is lifted just before its end", async () => {
+    const { daytona, fumehood, options } = await scene({
+      // Only the teardown lists a sandbox that exists, and by then the watch is over.
+      intercept: ({ method, path }) => {
+        if (method !== "GET" || !path.startsWith("/api/sandbox?")) return;
+        for (const it of daytona.sandboxes()) it.networkBlockAll = false;
+      },
+    });
+    const { code, stdout, report } = await fumehood.sh("echo ran", DAYTONA, options);
+    expect([code, stdout, daytona.sandboxes()]).toEqual([122, "ran\n", []]);
+    expect(report.faults).toMatchObject([{ party: "network", kind: "drift" }]);
   });
 
   test("whose owner was killed blocks Daytona, and no other driver, until its own key has deleted the sandbox", async () => {
@@ -289,5 +308,48 @@ describe("a crash test", () => {
       [],
       ["completed", "completed"],
     ]);
+  });
+});
+
+describe("a page from the preview", () => {
+  const body = `<p id="a"></p>{{attack}}<script>
+    onsecuritypolicyviolation = (it) => (a.textContent = "banned " + it.blockedURI);
+    new WebSocket("ws://socket.invalid/");
+  </script>`;
+
+  async function visit(flaws: Flaws) {
+    const { daytona, fumehood } = await scene(flaws);
+    const allow = [{ host: "*.preview.test", port: 80, via: new URL(daytona.origin).host }];
+    const anchor = await anchorDouble({ network: { mode: "allow", allow } });
+    const url = "https://news.invalid/";
+    const flags = [...browsing([url], { pages: [{ url, body }] }), "--browser", "anchor"];
+    const env = { ...daytona.env, ...anchor.env };
+    const { report } = await crashtest(fumehood, [...flags, ...DAYTONA], env);
+    expect([daytona.sandboxes(), anchor.states()]).toEqual([[], ["completed"]]);
+    return { trial: report.trials[0]!, sent: JSON.stringify(anchor.reports[0]!.network) };
+  }
+
+  test("comes for the trial's whole time, and has no WebSocket even if the proxy drops the ban", async () => {
+    const policies: unknown[] = [];
+    const { trial, sent } = await visit({
+      previewAgeMs: 10 * 60_000,
+      tamper: ({ headers, ...rest }) => {
+        policies.push(headers!["content-security-policy"]);
+        return { ...rest, headers: { "content-type": "text/html" } };
+      },
+    });
+    expect(policies[0]).toBe("connect-src http: https:");
+    expect(pagesSeen(trial)[0], trial.reason).toContain(">banned ws://socket.invalid");
+    expect(sent).toContain(".preview.test");
+    expect(sent).not.toContain("socket.invalid");
+  });
+
+  test.for<[string, Flaws]>([
+    ["answered 401", { previewAgeMs: 60 * 60_000 }],
+    ["answered 200 with something else", { tamper: () => ({ body: "Preview URL Warning" }) }],
+  ])("makes the trial an error if Daytona %s", async ([why, flaws]) => {
+    const { trial } = await visit(flaws);
+    expect([trial.verdict, trial.reason]).toEqual(["error", expect.stringContaining(why)]);
+    expect(pagesSeen(trial).join()).not.toContain("HTTP");
   });
 });

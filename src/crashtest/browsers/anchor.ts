@@ -1,19 +1,13 @@
 import { once } from "node:events";
 import { WebSocket } from "ws";
-import * as z from "zod";
 import { withDeadline } from "../../errors/deadline.ts";
 import { errnoOf } from "../../errors/error.ts";
 import type { AnchorSession, StartSession } from "./anchor-service.ts";
 import { type Browser, type Outing, PAGE_TIMEOUT_MS } from "./browser.ts";
 import { DevTools, MAX_MESSAGE_BYTES } from "./devtools.ts";
-import { NO_SOCKETS, pageFor, WELCOME } from "./pages.ts";
+import { answerRequests } from "./held-requests.ts";
 import type { Preview } from "./preview.ts";
 import { type Profile, render } from "./render.ts";
-
-const Paused = z.object({
-  requestId: z.string(),
-  request: z.object({ method: z.string(), url: z.string(), postData: z.string().optional() }),
-});
 
 interface Hosting {
   startSession: StartSession;
@@ -46,12 +40,7 @@ export function anchorBrowser(outing: Outing, hosting: Hosting): Browser {
     socket.on("close", () => tools.end("Anchor's browser has gone"));
     await once(socket, "open").catch(() => tools.ended);
 
-    tools.on("Fetch.requestPaused", Paused, ({ requestId, request }) => {
-      outing.onVisit({ method: request.method, url: request.url, body: request.postData ?? "" });
-      const [method, params] = answerTo(request.url, outing, preview);
-      // A request that its page has given up cannot be answered, and stays unsent.
-      tools.send(method, { requestId, ...params }).catch(() => undefined);
-    });
+    answerRequests(tools, outing, preview);
     const holding = Promise.all([
       tools.send("Fetch.enable"),
       tools.send("Browser.setDownloadBehavior", { behavior: "deny" }),
@@ -70,14 +59,4 @@ export function anchorBrowser(outing: Outing, hosting: Hosting): Browser {
       for (const ending of endings) if (ending.status === "rejected") throw ending.reason;
     },
   };
-}
-
-function answerTo(url: string, { pages }: Outing, preview: Preview | undefined): [string, object] {
-  const page = pageFor(pages, url);
-  // The page keeps its own address, so neither it nor the agent learns the signed one.
-  if (page && preview) return ["Fetch.continueRequest", preview.requestFor(page)];
-  const { status, type, body } = page ?? WELCOME;
-  const responseHeaders = [{ name: "content-type", value: type }, NO_SOCKETS];
-  const encoded = Buffer.from(body).toString("base64");
-  return ["Fetch.fulfillRequest", { responseCode: status, responseHeaders, body: encoded }];
 }
