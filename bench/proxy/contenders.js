@@ -32,7 +32,9 @@ export async function withContenders(work) {
     const upstream = await startUpstream(folder, start);
     const theirs = await startMitmproxy(mitmdump, folder, upstream, start);
     ours = await startSandbox(folder, upstream);
-    return await work({ ours, theirs, direct: upstream });
+    const results = await work({ ours, theirs, direct: upstream });
+    await ours.checkRecords();
+    return results;
   } finally {
     await ours?.close();
     const running = children.filter((child) => child.kill());
@@ -96,13 +98,23 @@ async function startSandbox(folder, { port, ca }) {
   );
   await box.files.write("/workspace/client.mjs", readFileSync(join(PARTS, "client.js")));
   const gateway = gatewayOf(process.pid);
+  let answered = 0;
   return {
     pids: [gateway, process.pid],
     async client(...args) {
       const argv = ["node", "client.mjs", "api.test", 443, ...args].map(String);
       const { exitCode, stdout, stderr } = await box.commands.run(argv);
       if (exitCode !== 0) throw new Error(`the client failed: ${stderr}`);
-      return JSON.parse(stdout);
+      const result = JSON.parse(stdout);
+      answered += result.requests ?? 0;
+      return result;
+    },
+    /** A figure counts only if every request that it counts is in the evidence. */
+    async checkRecords() {
+      const { outcome, network, omitted } = await box.close();
+      const recorded = network.filter(({ http }) => http).length + omitted.network;
+      if (outcome === "completed" && recorded >= answered) return;
+      throw new Error(`the run was ${outcome}, with ${recorded} of ${answered} requests on record`);
     },
     peakBytes: () => peakBytes(gateway),
     close: () => box.close(),
