@@ -7,7 +7,7 @@ const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
 const slow = { testTimeout: 600_000, hookTimeout: 900_000 };
 
 const propertyTests = () =>
-  readdirSync("src", { recursive: true })
+  readdirSync("src", { recursive: true, encoding: "utf8" })
     .map((name) => `src/${name}`)
     .filter((file) => file.endsWith(".test.ts") && readFileSync(file).includes('"fast-check"'));
 

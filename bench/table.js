@@ -64,8 +64,8 @@ function markdown(rows) {
 async function rowsOf(suite, options) {
   const began = performance.now();
   const child = fork(join(import.meta.dirname, "table/rows.js"), [suite, JSON.stringify(options)]);
-  const rows = [];
-  child.on("message", (measured) => rows.push(...measured));
+  let rows = [];
+  child.on("message", (measured) => (rows = measured));
   await once(child, "close");
   console.error(`${suite} took ${Math.round((performance.now() - began) / 1000)} s`);
   return rows;

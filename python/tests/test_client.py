@@ -111,8 +111,10 @@ async def test_cancelling_kills_the_command():
 async def test_a_cancelled_start_leaves_nothing(cli, monkeypatch, tmp_path):
     monkeypatch.setenv("FUMEHOOD_HOME", str(tmp_path))
     starting = asyncio.create_task(AsyncSandbox.create())
-    await asyncio.to_thread(until, lambda: list(tmp_path.glob("live/*")))
-    starting.cancel()
+    while not list(tmp_path.glob("live/*")):  # On the event loop, so that the start cannot pass us.
+        assert not starting.done()
+        await asyncio.sleep(0)
+    assert starting.cancel()
     (bundle,) = await asyncio.to_thread(until, lambda: list(tmp_path.glob("bundles/*")))
     assert cli("show", bundle.name, "--json")["teardown"]["proven"]
 

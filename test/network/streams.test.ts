@@ -92,6 +92,31 @@ test("N3: a WebSocket works, with a first frame on the heels of the 101, and is 
   ]);
 });
 
+test("a WebSocket's message that cannot be searched in full is not sent", async () => {
+  const api = await service("https", "api.test");
+  const received: Buffer[] = [];
+  const sockets = new WebSocketServer({ noServer: true });
+  api.server.on("upgrade", (request, socket, head) =>
+    sockets.handleUpgrade(request, socket, head, (peer) =>
+      peer.on("message", (data: Buffer) => {
+        received.push(data);
+        peer.close(1000, "it arrived");
+      }),
+    ),
+  );
+  const box = await withSecret(ruleFor(api));
+  const { stdout } = await box.commands.run([
+    ...["node", "--experimental-websocket", "-e"],
+    `const nest = (depth) =>
+       zlib.gzipSync(Buffer.concat([depth > 1 ? nest(depth - 1) : Buffer.from("a"), Buffer.alloc(500)]));
+     const socket = new WebSocket("wss://api.test/");
+     socket.onopen = () => socket.send(nest(5));
+     socket.onclose = ({ code, reason }) => console.log(code, reason);`,
+  ]);
+  expect(stdout).toBe("1008 fumehood: a message cannot be inspected\n");
+  expect(received).toEqual([]);
+});
+
 test("N4: HTTP/2 streams both ways, with trailers, on a host that has a secret", async () => {
   const api = await service("h2", "api.test", (request, response) => {
     response.writeHead(200, { "content-type": "application/grpc" });

@@ -85,7 +85,7 @@ export class WebSocketRelay {
       }
       alone.end();
       await log.add(payload, true);
-      return !alone.incomplete;
+      return !alone.isIncomplete();
     };
     try {
       for await (const message of readMessages(new Inflow(client), held, run.limits.messageBytes)) {
