@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 
 // No test measures speed: these limits only keep a hung test from holding up the suite.
 const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
@@ -11,10 +12,21 @@ const propertyTests = () =>
     .map((name) => `src/${name}`)
     .filter((file) => file.endsWith(".test.ts") && readFileSync(file).includes('"fast-check"'));
 
+/** Vitest starts with the largest files. These are small and slow, and would end up running alone. */
+const SLOW = /\/outside\/(python|phoenix|vm-selftest)\.test\.ts$/;
+
+class SlowFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => (SLOW.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
     // Many tests only wait, for a lease or a deadline, so there are more workers than cores.
     maxWorkers: availableParallelism() + 1,
+    sequence: { sequencer: SlowFirst },
     projects: [
       { test: { name: "unit", include: ["{src,web}/**/*.test.ts"], ...patience } },
       {

@@ -55,9 +55,11 @@ export async function withSrtLibrary(srt, work) {
     network: { allowedDomains: [], deniedDomains: [] },
     filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
   });
+  // srt starts bash, which reads ~/.bashrc if its input is a socket. That can take 200 ms.
+  const env = { PATH: process.env.PATH, HOME: process.cwd() };
   try {
     return await work(async () =>
-      run("/bin/sh", ["-c", await SandboxManager.wrapWithSandbox("true")]),
+      run("/bin/sh", ["-c", await SandboxManager.wrapWithSandbox("true")], { env }),
     );
   } finally {
     await SandboxManager.reset();
