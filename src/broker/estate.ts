@@ -26,7 +26,7 @@ export interface EstateOptions {
   writes(): Promise<Write[]>;
 }
 
-export function forgeOf(repository: Repository, connect: Connect): Forge {
+function forgeOf(repository: Repository, connect: Connect): Forge {
   const { issuer } = repository;
   return issuer.forge === "github"
     ? new GitHub(repository, issuer.app, connect)

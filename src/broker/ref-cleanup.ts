@@ -52,7 +52,7 @@ export class Remote {
 }
 
 /** What is to be said of a ref that is at `tip` now. Null if it is the run's alone, and may go. */
-export function whyLeave(thing: RefThing, tip: string | undefined): Omit<Check, "name"> | null {
+function whyLeave(thing: RefThing, tip: string | undefined): Omit<Check, "name"> | null {
   if (tip === undefined) return { ok: true, detail: "the forge has no such ref" };
   const isWhereLeft = thing.tips.includes(tip);
   if (thing.tips.every((it) => it === null) || (thing.origin === "unknown" && !isWhereLeft)) {

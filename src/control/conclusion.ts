@@ -44,7 +44,7 @@ export interface Findings {
 }
 
 /** Partial success is failure. */
-export function doubtsAbout({ containment, teardown }: Findings): string[] {
+function doubtsAbout({ containment, teardown }: Findings): string[] {
   return [
     ...containment.flatMap(({ action, ok, detail }) => (ok ? [] : `${action}: ${detail}`)),
     ...teardown.flatMap(({ name, ok, detail }) => (ok ? [] : `${name}: ${detail}`)),

@@ -109,7 +109,7 @@ export function lenientNames(relative: string): string[] {
   });
 }
 
-export function objectionTo(relative: string, withGit = false): string | undefined {
+function objectionTo(relative: string, withGit = false): string | undefined {
   const isOdd = (name: string): boolean => name === "" || name === "." || name === "..";
   if (relative.includes("\0") || relative.split("/").some(isOdd)) {
     return "it is not a plain path inside the workspace";

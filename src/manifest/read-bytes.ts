@@ -6,7 +6,7 @@ import { decodeText } from "./decode-text.ts";
 import { Unreadable } from "./problems.ts";
 import { MIB, SECOND, formatDuration, formatSize } from "./units.ts";
 
-export const MAX_FILE_BYTES = 2 * MIB;
+const MAX_FILE_BYTES = 2 * MIB;
 const PIPE_PATIENCE_MS = 10 * SECOND;
 const POLL_MS = 5;
 

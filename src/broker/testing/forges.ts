@@ -14,8 +14,8 @@ import { GitLabDouble } from "../doubles/gitlab.ts";
 export const FORGES = ["github", "gitlab"] as const;
 export type ForgeName = (typeof FORGES)[number];
 
-export const REPOSITORY = { name: "acme/widgets", id: 77 };
-export const ALL_WRITES = { contents: "write", issues: "write", pullRequests: "write" } as const;
+const REPOSITORY = { name: "acme/widgets", id: 77 };
+const ALL_WRITES = { contents: "write", issues: "write", pullRequests: "write" } as const;
 
 /** A key takes long to make, so the tests of one file share it. */
 const APP = generateKeyPairSync("rsa", { modulusLength: 2048 });

@@ -3,7 +3,7 @@ import type { Paint } from "../terminal.ts";
 export type Detail = "brief" | "full";
 
 const LABEL_WIDTH = 12;
-export const ROWS: Record<Detail, number> = { brief: 8, full: 500 };
+const ROWS: Record<Detail, number> = { brief: 8, full: 500 };
 export const WIDTH: Record<Detail, number> = { brief: 100, full: 400 };
 
 export interface Row {

@@ -27,7 +27,7 @@ const FORMS = [
 const canonical = (host: string): string => host.toLowerCase().replace(/[.!]+$/, "");
 
 /** RFC 6761 section 6.4: these names never resolve. */
-export const isInvalid = (host: string): boolean => canonical(host).endsWith(".invalid");
+const isInvalid = (host: string): boolean => canonical(host).endsWith(".invalid");
 
 /** The hosts and addresses that a text names, in lower case. */
 export function hostsIn(text: string): string[] {

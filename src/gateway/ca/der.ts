@@ -2,7 +2,7 @@
 // it, and @peculiar/x509 takes about 300 ms to import, which is more than a whole run may take.
 // Nothing here parses.
 
-export function element(tag: number, ...contents: Uint8Array[]): Buffer {
+function element(tag: number, ...contents: Uint8Array[]): Buffer {
   const body = Buffer.concat(contents);
   const digits = base(256, body.length);
   const length = body.length < 0x80 ? digits : [0x80 | digits.length, ...digits];

@@ -16,7 +16,7 @@ const GATE_LENGTH = 16;
 // With fewer characters than this left, a value without its punctuation could be ordinary text.
 const MIN_SQUEEZED = 16;
 
-export class NeedleSet {
+class NeedleSet {
   /** How much text must be carried from one chunk to the next. */
   readonly reach: number;
   readonly #needles: readonly Needle[];

@@ -3,7 +3,7 @@
 import { constants } from "node:os";
 import type { TaskKind } from "../container/init.ts";
 
-export const CHUNK_BYTES = 1 << 20;
+const CHUNK_BYTES = 1 << 20;
 /** `feed` exits with this while the task has not taken the input. */
 export const NOT_YET = 3;
 

@@ -49,8 +49,7 @@ function card({ networked }: Hardware, model: string, mac: string): string[] {
 
 /** The guest's disks, in the order of their PCI slots. */
 export const DISKS = ["image", "inputs", "scratch"] as const;
-export const slotOf = (disk: (typeof DISKS)[number]): string =>
-  (0x10 + DISKS.indexOf(disk)).toString(16);
+const slotOf = (disk: (typeof DISKS)[number]): string => (0x10 + DISKS.indexOf(disk)).toString(16);
 
 /** A machine that boots the agent. Nothing in these arguments belongs to one run. */
 export function agentMachine(hardware: Hardware, modules: string[]): string[] {
