@@ -45,6 +45,7 @@ const PACKAGES = {
     python3: system("python3"),
     "python3-venv": () => spawnSync("/usr/bin/python3", ["-c", "import ensurepip"]).status === 0,
     procps: system("ps"),
+    socat: system("socat"),
     zsh: system("zsh"),
     fish: system("fish"),
     mtools: system("mformat"),
@@ -74,7 +75,6 @@ export function findChromium() {
 }
 
 export function missingPackages(groups) {
-  return groups
-    .flatMap((group) => Object.entries(PACKAGES[group]))
-    .flatMap(([name, isThere]) => (isThere() ? [] : [name]));
+  const wanted = Object.assign({}, ...groups.map((group) => PACKAGES[group]));
+  return Object.keys(wanted).filter((name) => !wanted[name]());
 }
