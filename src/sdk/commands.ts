@@ -106,7 +106,8 @@ export class CommandHandle {
   }
 
   async #follow(options: CommandOptions): Promise<CommandResult> {
-    const { maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES, signal } = options;
+    const { signal } = options;
+    const maxOutputBytes = options.maxOutputBytes ?? DEFAULT_MAX_OUTPUT_BYTES;
     const streams = {
       stdout: new Output(maxOutputBytes, options.onStdout),
       stderr: new Output(maxOutputBytes, options.onStderr),

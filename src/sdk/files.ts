@@ -25,8 +25,7 @@ export class Files {
   read(path: string, options: ReadOptions & { format: "bytes" }): Promise<Buffer>;
   async read(path: string, options: ReadOptions = {}): Promise<string | Buffer> {
     checkOptions("read", options);
-    const { maxBytes = DEFAULT_MAX_BYTES } = options;
-    const bytes = await this.#workload.readFile(path, maxBytes);
+    const bytes = await this.#workload.readFile(path, options.maxBytes ?? DEFAULT_MAX_BYTES);
     const content = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
     return options.format === "bytes" ? content : content.toString();
   }

@@ -4,7 +4,7 @@ import { demand, isData } from "../contracts/runner-usage.ts";
 type Check = (value: unknown) => string | false;
 
 const text: Check = (value) => typeof value !== "string" && "is a string";
-const bytes: Check = (value) => (value === null || !(Number(value) >= 0)) && "is a number of bytes";
+const bytes: Check = (value) => !(Number(value) >= 0) && "is a number of bytes";
 const callback: Check = (value) => !!value && typeof value !== "function" && "is a function";
 const signal: Check = (value) =>
   value !== null && !("throwIfAborted" in Object(value)) && "is an AbortSignal";

@@ -93,16 +93,21 @@ describe("commands", () => {
         commands.run(undefined as never),
         commands.run("true", null as never),
         commands.run("true", { env: null as never }),
-        commands.run("true", { maxOutputBytes: null as never }),
         commands.run("true", { onStdout: "x" as never }),
         commands.run("true", { signal: {} as never }),
         commands.run("true", { background: true }).then((it) => it.resize(undefined as never)),
         commands.run(["true", "x".repeat(9 << 20)], { background: true }),
       ].map(codeOf),
     );
-    expect(codes).toEqual(Array(16).fill("bad-usage"));
+    expect(codes).toEqual(Array(15).fill("bad-usage"));
     expect((await commands.run(["true", "x".repeat(1 << 20)])).stderr).toContain("too long");
     expect((await commands.run("true")).exitCode).toBe(0);
+  });
+
+  test("take a limit of null for the default", async () => {
+    const { commands, files } = await open();
+    const { stdout } = await commands.run("echo a | tee a", { maxOutputBytes: null as never });
+    expect([stdout, await files.read("a", { maxBytes: null as never })]).toEqual(["a\n", "a\n"]);
   });
 
   test("with another library's option still run, and warn once", async () => {
