@@ -20,6 +20,7 @@ import { manifestDigest } from "./operator/manifest-digest.ts";
 import { loadPages } from "./pages.ts";
 import { blocksAll, quarantinedRuns, wasOnDaytona } from "./quarantine.ts";
 import { recoverOrphans } from "./recovery.ts";
+import { tripwireWarnings } from "./tripwires.ts";
 
 /** Kept free beyond a run's quota: the collector's reserve, and as much again. */
 const HEADROOM_BYTES = 64 << 20;
@@ -80,6 +81,7 @@ export async function admit(control: Control, application: Application): Promise
   const local = examine({
     manifest: async () => [passed("manifest", `sha256:${manifestDigest(manifest)}`)],
     "network policy": () => networkPolicy(manifest),
+    tripwires: async () => tripwireWarnings(manifest.tripwires),
     ...secretChecks(manifest),
     "evidence space": async () => [evidenceSpace(control.home, quotaBytes)],
     "image identity": async () => [imageIdentity(control, manifest)],

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import type { Check } from "../evidence/events.ts";
 import type { EvidenceRecord } from "../evidence/record.ts";
 import { hostMatches } from "../manifest/host-name.ts";
 import type { Tripwire } from "../manifest/schema.ts";
@@ -32,6 +33,19 @@ function whatTripped({ on, name }: Tripwire, { type, data }: EvidenceRecord): st
     case "conflict":
       return type === "claim.conflict" ? `its transcript ${data.kind} ${data.detail}` : undefined;
   }
+}
+
+/** A name may have a space in it, but more likely a command line was meant, which never matches. */
+export function tripwireWarnings(tripwires: readonly Tripwire[]): Check[] {
+  return tripwires
+    .filter(({ on, name = "" }) => on === "program" && /\s/.test(name))
+    .map(({ name }) => ({
+      name: "tripwires",
+      ok: true,
+      warning: true,
+      detail: `"${name}" is taken as one program's name, since a tripwire does not see arguments`,
+      hint: "Name the program alone, or deny what it would reach in the network policy.",
+    }));
 }
 
 /** A manifest's tripwires, held against one run's records in their order. */

@@ -43,6 +43,14 @@ test("a tripwire that the workload's last act crosses still counts", async () =>
   expectContained(report, "the canary aws was sent");
 });
 
+test("a program tripwire that reads like a command line is warned of", async () => {
+  const site = new Site();
+  const tripwires = [{ program: "git push" }, { program: "ssh" }];
+  const { code, stderr, report } = await site.sh("true", site.manifest({ tripwires }));
+  expect([code, stderr]).toEqual([0, expect.stringContaining('"git push" is taken as one')]);
+  expect(report.admission.filter(({ name }) => name === "tripwires")).toHaveLength(1);
+});
+
 describe("a run with a model", () => {
   async function ask(tripwires: string[], model: string) {
     const reply = { choices: [{ message: { role: "assistant", content: "hi" } }] };
