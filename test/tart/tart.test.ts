@@ -14,13 +14,18 @@ const TART = { driver: "tart", image: IMAGE, limits: { memory: "4GiB" } };
 
 async function macSite() {
   const store = join(scratch({ ".tart/images": `${IMAGE}\n` }), ".tart");
-  vi.stubEnv("HOME", join(store, ".."));
-  vi.stubEnv("PATH", `${join(import.meta.dirname, "stand-in")}:${process.env.PATH}:/usr/sbin`);
+  const withTart = <T>(start: () => Promise<T>) => {
+    vi.stubEnv("HOME", join(store, ".."));
+    vi.stubEnv("PATH", `${join(import.meta.dirname, "stand-in")}:${process.env.PATH}:/usr/sbin`);
+    return start().finally(() => vi.unstubAllEnvs());
+  };
   const mac = { name: "mac", link: "runner0", subnet: "198.51.100.0/30", attach: "bridged" };
-  const site = await LabSite.start({
-    installation: installationAt(pathToFileURL(`${DIST}/`)),
-    ...{ folder: scratch(), runners: ["mac"], settings: { runners: [mac] } },
-  }).finally(() => vi.unstubAllEnvs());
+  const site = await withTart(() =>
+    LabSite.start({
+      installation: installationAt(pathToFileURL(`${DIST}/`)),
+      ...{ folder: scratch(), runners: ["mac"], settings: { runners: [mac] } },
+    }),
+  );
   onTestFinished(() => site.close());
   const fumehood = new Fumehood();
   const options = { env: { FUMEHOOD_HOME: site.home } };
@@ -28,7 +33,7 @@ async function macSite() {
   const machines = () => (existsSync(vms) ? readdirSync(vms).map((it) => join(vms, it)) : []);
   const sh = (script: string, more: object = {}) =>
     fumehood.sh(script, manifest({ ...TART, ...more }), options);
-  return { site, store, fumehood, options, machines, sh };
+  return { site, store, fumehood, options, machines, sh, withTart };
 }
 
 test("a guest's traffic ends at the router's gateway, and its machine is proven gone", async () => {
@@ -104,6 +109,23 @@ test("a guest dies with its lease when the runner hangs", async () => {
   await until(() => !existsSync(tartRun));
   site.thaw("mac");
   expect((await running).report.outcome).toBe("contained");
+});
+
+test("a second link on the Mac contains its run, and keeps a new runner from starting", async () => {
+  const { site, sh, machines, withTart } = await macSite();
+  const running = sh(": >begun; sleep 600");
+  await until(() => machines().find((it) => existsSync(`${it}/workspace/begun`)));
+  await site.ip("mac", [
+    "link add en1 up type veth peer name far",
+    "link set far up",
+    "address add 192.0.2.7/24 dev en1",
+  ]);
+  expect((await running).report).toMatchObject({
+    outcome: "contained",
+    state: "quarantined",
+    reason: expect.stringContaining("links: also en1"),
+  });
+  await expect(withTart(() => site.restart("mac"))).rejects.toThrow("also en1");
 });
 
 test("what cannot be given is refused, and a machine that stays quarantines the Mac", async () => {

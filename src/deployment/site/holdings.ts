@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Salvage } from "../../contracts/parties.ts";
+import { HOST_DRIFT } from "../../contracts/site.ts";
 import { FumehoodError } from "../../errors/error.ts";
 import type { Check } from "../../evidence/events.ts";
 import { ifVisible } from "../../host/processes.ts";
@@ -82,6 +83,14 @@ export class Holdings {
       stop: (runId) => this.salvage(runId).stop(),
       release: (runId) => this.#release(runId),
     };
+  }
+
+  /** Tells each live run's control that this runner has failed a check, if it has. */
+  reportDrift(failure: Check | undefined): void {
+    if (!failure) return;
+    for (const tenancy of this.live) {
+      tenancy.linkFor("runner").fault(HOST_DRIFT, `${failure.name}: ${failure.detail}`);
+    }
   }
 
   async endAll(): Promise<void> {

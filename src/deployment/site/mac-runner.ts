@@ -8,6 +8,7 @@ import { FumehoodError, messageOf } from "../../errors/error.ts";
 import type { Check } from "../../evidence/events.ts";
 import { eventually } from "../../host/processes.ts";
 import { TART_UNTRIED } from "../../manifest/tart.ts";
+import { linksCheck, otherMacLinks } from "../../network/site/only-link.ts";
 import { Vigil } from "../../network/site/vigil.ts";
 import { list, TartMachine } from "../../runner/tart/cli.ts";
 import { TartRunner } from "../../runner/tart/runner.ts";
@@ -32,8 +33,11 @@ export async function startMacRunner(options: DaemonOptions): Promise<Daemon> {
   const holdings = new Holdings(home, installation, salvageOf);
   await list("local");
   const detail = `guests are bridged to ${bridge}. ${TART_UNTRIED}`;
-  const look = async (): Promise<Check[]> => [{ name: "tart", ok: true, warning: true, detail }];
-  const vigil = new Vigil("runner", look, () => undefined, log);
+  const look = async (): Promise<Check[]> => [
+    { name: "tart", ok: true, warning: true, detail },
+    linksCheck(otherMacLinks(networkInterfaces(), bridge)),
+  ];
+  const vigil = new Vigil("runner", look, (failure) => holdings.reportDrift(failure), log);
 
   const onVisit = (visit: Visit): void => {
     let opened: Tenancy | undefined;

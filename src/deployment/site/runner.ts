@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { HOST_DRIFT } from "../../contracts/site.ts";
 import { FumehoodError } from "../../errors/error.ts";
 import type { Check } from "../../evidence/events.ts";
 import { Host } from "../../host/host.ts";
@@ -29,12 +28,8 @@ export async function startRunner(options: DaemonOptions): Promise<Daemon> {
   const holdings = new Holdings(home, installation);
   const store = new ImageStore(home.path);
   const guard = await HostGuard.find(host, ends, RUNNER_PORT);
-  const report = (failure: Check | undefined): void => {
-    for (const tenancy of failure ? holdings.live : []) {
-      tenancy.linkFor("runner").fault(HOST_DRIFT, `${failure?.name}: ${failure?.detail}`);
-    }
-  };
-  const vigil = new Vigil("runner", () => guard.look(), report, log);
+  const look = (): Promise<Check[]> => guard.look();
+  const vigil = new Vigil("runner", look, (failure) => holdings.reportDrift(failure), log);
 
   const onVisit = (visit: Visit): void => {
     let opened: { tenancy: Tenancy; files: RunnerFiles } | undefined;

@@ -2,17 +2,9 @@ import { FumehoodError } from "../../errors/error.ts";
 import type { Check } from "../../evidence/events.ts";
 import type { Host } from "../../host/host.ts";
 import { HostFirewall } from "./firewall.ts";
-import { type HostLink, linksOf } from "./programs.ts";
+import { linksCheck, otherLinks } from "./only-link.ts";
+import { linksOf } from "./programs.ts";
 import { RUNNER_TABLE, type RunnerLink, runnerRules } from "./rules.ts";
-
-/** Links that are up, other than loopback and `own`. */
-function otherLinks(links: HostLink[], own: string): string[] {
-  return links
-    .filter(
-      ({ ifname, flags }) => ifname !== own && flags.includes("UP") && !flags.includes("LOOPBACK"),
-    )
-    .map(({ ifname }) => ifname);
-}
 
 /** A runner's own firewall, and the check that its link to the router is the only one. */
 export class HostGuard {
@@ -59,18 +51,13 @@ export class HostGuard {
     ]);
     const ok = reading?.intact ?? false;
     if (!ok) await this.#firewall.load();
-    const others = otherLinks(links, this.toRouter.link);
     return [
       {
         name: "host firewall",
         ok,
         detail: ok ? "as it was loaded" : "it was changed or removed, and has been loaded again",
       },
-      {
-        name: "links",
-        ok: others.length === 0,
-        detail: others.length === 0 ? "only the one to the router" : `also ${others.join(", ")}`,
-      },
+      linksCheck(otherLinks(links, this.toRouter.link)),
     ];
   }
 }
