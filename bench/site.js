@@ -5,8 +5,8 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
-import { isRunning } from "./census.js";
 import { median } from "./rig.js";
+import { lossRows } from "./site/losses.js";
 import { each, LOOP, Meter, read, sum } from "./site/meter.js";
 import { plan } from "./site/plan.js";
 
@@ -16,12 +16,10 @@ const OBSERVED = { network: { mode: "observe" } };
 const [KIB, MIB] = [2 ** 10, 2 ** 20];
 /** As many subnets as a range for documentation has (RFC 5737). */
 const MORE_LINKS = 64;
-/** From the end of the lease, for the warden to wake and the kernel to end the workload. */
-const KILL_MS = 250;
 
 const SIZES = {
-  full: { runs: 30, seconds: 9, requests: 2000, looks: 100 },
-  quick: { runs: 6, seconds: 3, requests: 200, looks: 10 },
+  full: { runs: 30, seconds: 9, requests: 2000, looks: 100, losses: 5 },
+  quick: { runs: 6, seconds: 3, requests: 200, looks: 10, losses: 1 },
 };
 
 /** The lab is no part of the SDK, so it is built from its source. */
@@ -94,21 +92,6 @@ async function lookCost(meter, lab, site, version, { looks }, background) {
   return meter.cpuOf(() => repeat(looks / names.length, survey), looks, background);
 }
 
-async function lossMs(site, Sandbox, leaseMs) {
-  const box = await Sandbox.create(OBSERVED);
-  const ledger = (name) => read(join(site.homeOf(name), "held/1", box.runId, "runner.jsonl"));
-  const runner = RUNNERS.find(ledger);
-  const entries = ledger(runner).trim().split("\n");
-  const { pid } = entries.map((it) => JSON.parse(it)).find((it) => it.role === "child").identity;
-  await site.cut(runner);
-  const began = performance.now();
-  while (isRunning(pid) && performance.now() - began < 10 * leaseMs) await sleep(5);
-  const ms = performance.now() - began;
-  await site.mend(runner);
-  await box.close();
-  return ms;
-}
-
 /** What the router's watch costs for each further runner. The links lead nowhere. */
 async function linkCost(meter, site, { seconds }, background) {
   const file = join(site.homeOf("router"), "site/role.json");
@@ -131,7 +114,6 @@ async function figures(lab, site, { version }, sizes) {
   const meter = new Meter(site);
   const { background, resident, ...run } = await runCosts(meter, Sandbox, sizes);
   const look = await lookCost(meter, lab, site, version, sizes, background);
-  const loss = await lossMs(site, Sandbox, lab.LEASE_MS);
   const link = await linkCost(meter, site, sizes, background);
   const runner = (all) => all.runner / RUNNERS.length;
   const standing = {
@@ -158,29 +140,30 @@ async function figures(lab, site, { version }, sizes) {
       "KiB",
       KIB,
     ),
-    {
-      ...{ name: "a cut link to a dead workload", value: loss, unit: "ms" },
-      ok: loss <= lab.LEASE_MS + KILL_MS,
-      target: `the lease, and ${KILL_MS} ms for the kill`,
-    },
     ...plan({ ...run, standing, look }),
   ];
 }
 
 export async function measure({ quick }) {
-  const folder = mkdtempSync(join(tmpdir(), "fumehood-bench-"));
+  const sizes = quick ? SIZES.quick : SIZES.full;
+  const scratch = mkdtempSync(join(tmpdir(), "fumehood-bench-"));
   const { FUMEHOOD_HOME } = process.env;
-  let site;
   try {
-    const lab = await loadLab(folder);
+    const lab = await loadLab(scratch);
     const installation = lab.installationAt(pathToFileURL(`${ROOT}/dist/`));
-    site = await lab.LabSite.start({ installation, folder, runners: RUNNERS, capacity: 16 });
-    process.env.FUMEHOOD_HOME = site.home;
-    return await figures(lab, site, installation, quick ? SIZES.quick : SIZES.full);
+    const withSite = async (options, work) => {
+      const folder = mkdtempSync(join(scratch, "site-"));
+      const site = await lab.LabSite.start({ installation, folder, ...options });
+      return work(site).finally(() => site.close());
+    };
+    const costs = await withSite({ runners: RUNNERS, capacity: 16 }, (site) => {
+      process.env.FUMEHOOD_HOME = site.home;
+      return figures(lab, site, installation, sizes);
+    });
+    return [...costs, ...(await lossRows(withSite, lab.LEASE_MS, sizes.losses))];
   } finally {
     if (FUMEHOOD_HOME === undefined) delete process.env.FUMEHOOD_HOME;
     else process.env.FUMEHOOD_HOME = FUMEHOOD_HOME;
-    await site?.close();
-    rmSync(folder, { recursive: true, force: true });
+    rmSync(scratch, { recursive: true, force: true });
   }
 }
