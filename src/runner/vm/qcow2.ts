@@ -23,8 +23,11 @@ export interface Written {
 /** The clusters that an overlay of a disk of `size` bytes has of its own. */
 export async function writtenIn(overlay: string, size: number): Promise<Written> {
   await using file = await open(overlay);
+  const fileBytes = (await file.stat()).size;
+  // As in QEMU, what lies past the file's end reads as zeros.
   const read = async (position: bigint, length: number): Promise<Buffer> =>
-    (await file.read(Buffer.alloc(length), 0, length, Number(position))).buffer;
+    (await file.read(Buffer.alloc(length), 0, length, Math.min(Number(position), fileBytes)))
+      .buffer;
   const tables = Math.ceil(size / CLUSTER_BYTES / ENTRIES_PER_TABLE);
   const top = await read((await read(40n, 8)).readBigUInt64BE() & OFFSET_BITS, 8 * tables);
   const written: Written = { writtenBytes: 0, ranges: [] };
@@ -33,8 +36,8 @@ export async function writtenIn(overlay: string, size: number): Promise<Written>
     if (position === 0n) continue;
     const entries = await read(position, CLUSTER_BYTES);
     for (let index = 0; index < ENTRIES_PER_TABLE; index++) {
-      if (entries.readBigUInt64BE(8 * index) === 0n) continue;
       const offset = (table * ENTRIES_PER_TABLE + index) * CLUSTER_BYTES;
+      if (offset >= size || entries.readBigUInt64BE(8 * index) === 0n) continue;
       const last = written.ranges.at(-1);
       written.writtenBytes += CLUSTER_BYTES;
       if (last && last[0] + last[1] === offset) last[1] += CLUSTER_BYTES;
