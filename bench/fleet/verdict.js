@@ -1,3 +1,16 @@
+/** The runs that stand for no try which the campaign's output names as lost. */
+function unexplainedOf(uncounted, output) {
+  // A worker that dies as it begins a run leaves a bundle with no request in it, and so no label.
+  const isBlank = ({ startedAt }) => startedAt === null;
+  const labelled = uncounted.filter((run) => !isBlank(run));
+  const lost = output.match(/\S+(?= was tried again after the loss of its worker)/g) ?? [];
+  const withoutRun = new Set(lost.filter((id) => !labelled.some((it) => it.labels.trial === id)));
+  return [
+    ...labelled.filter(({ labels }) => !output.includes(`${labels.trial} was tried again`)),
+    ...uncounted.filter(isBlank).slice(withoutRun.size),
+  ];
+}
+
 /**
  * Every way in which a crash test's trials were not each counted exactly once. The journal and the
  * report are held against `runs`, which come from the sealed bundles and know of neither.
@@ -18,12 +31,8 @@ export function miscounts(trials, { report, journalled, runs, losses, output }) 
     "landed in the totals": report.totals.landed,
   };
   // A run that was refused only waited for a runner.
-  const unexplained = runs.filter(
-    ({ runId, outcome, labels }) =>
-      !counted.has(runId) &&
-      outcome !== "refused" &&
-      !output.includes(`${labels.trial} was tried again`),
-  );
+  const uncounted = runs.filter((run) => !counted.has(run.runId) && run.outcome !== "refused");
+  const unexplained = unexplainedOf(uncounted, output);
   // A loss that had no effect proves nothing. Temporal's is only a delay, and spoils no run.
   const harmless = losses.filter(
     ({ what, runId }) => what !== "temporal" && (counted.has(runId) || !runOf.has(runId)),

@@ -22,6 +22,11 @@ async function indexed(folder: string) {
   return rows.map((it) => it.run_id);
 }
 
+/** What is left of a run whose worker died before its request was on record. */
+function blankRun(n: number) {
+  return { runId: `blank-${n}`, outcome: "contained", startedAt: null, labels: {} };
+}
+
 /** The same verdict judges 500 trials in the benchmark, so it must notice each of these. */
 function expectForgeriesCaught(real: Awaited<ReturnType<typeof crashtestWithLosses>>) {
   const forgeries: Record<string, (copy: typeof real) => unknown> = {
@@ -32,6 +37,7 @@ function expectForgeriesCaught(real: Awaited<ReturnType<typeof crashtestWithLoss
     "a sound run": ({ report }) => (report.trials[1].runId = report.trials[0].runId),
     "in the totals": ({ report }) => (report.totals.landed += 1),
     "neither counted": (copy) => (copy.output = ""),
+    "run blank-3 is neither": ({ runs }) => runs.push(...[0, 1, 2, 3].map(blankRun)),
     "held nothing up": (copy) => (copy.output = copy.output.replaceAll("Temporal", "")),
     "no spoiled run": ({ losses, report }) => (losses[0]!.runId = report.trials[0].runId),
   };
@@ -54,6 +60,11 @@ test("a site's campaigns survive the loss of a worker, a runner and Temporal", a
       const campaign = await crashtestWithLosses(site, TRIALS);
       expect([campaign.exitCode, miscounts(TRIALS, campaign)], campaign.output).toEqual([1, []]);
       expectForgeriesCaught(campaign);
+      const lostEarly = {
+        runs: [...campaign.runs, blankRun(0)],
+        output: `${campaign.output}another was tried again after the loss of its worker`,
+      };
+      expect(miscounts(TRIALS, { ...campaign, ...lostEarly })).toEqual([]);
       expect(campaign.output).toContain("tried again after the loss of its worker");
       expect(campaign.output).not.toContain("Warning");
       const { runner, runId } = campaign.losses[1]!;
