@@ -9,6 +9,7 @@ import { median, Rig } from "./rig.js";
 const AT_A_TIME = 16;
 const KILLED_SHARE = 1 / 3;
 const EXIT_CODE = 7;
+const SHOWN_OF_EACH = 10;
 /** How long a run is taken to last until one has finished. */
 const FIRST_GUESS_MS = 4000;
 
@@ -31,6 +32,7 @@ export async function measure({ quick, runs = quick ? 48 : 1000 }) {
   const listed = await rig.json("runs");
   const left = Object.values(rig.census.take()).flat();
   const audit = await rig.json("audit");
+  const { quarantined } = await rig.json("quarantine", "status");
   const faults = {
     "things left behind": left,
     "bundles that do not verify, or are not in the log": audit.problems.map((it) => it.message),
@@ -40,7 +42,11 @@ export async function measure({ quick, runs = quick ? 48 : 1000 }) {
       .filter(({ state }) => state !== "sealed")
       .map(({ runId, state }) => `${runId} is ${state}`),
   };
-  const found = Object.values(faults).flat();
+  // One quarantine makes every later run go wrong, and they must not bury its reasons.
+  const found = [
+    ...quarantined.flatMap(({ reasons }) => reasons),
+    ...Object.values(faults).flatMap((all) => all.slice(0, SHOWN_OF_EACH)),
+  ];
   const damageIsSeen = await auditSeesDamage(rig, audit);
   if (found.length === 0) await rig.close();
   else console.error([...found, `The home is kept in ${rig.home}`].join("\n"));

@@ -56,10 +56,28 @@ async function destroy(
       await rm(resource.path, { recursive: true, force: true });
       return existsSync(resource.path) ? `${resource.path} is still there` : null;
     case "network":
-      return resource.boot === bootId() ? networkHolder(resource, helper, scan) : null;
+      return lastingHolder(resource, scan, (now) => networkHolder(resource, helper, now));
     case "volume":
-      return resource.boot === bootId() ? volumeHolder(resource, scan) : null;
+      return lastingHolder(resource, scan, (now) => volumeHolder(resource, now));
   }
+}
+
+/**
+ * Waits for a namespace's holders to leave, since some are only passing: an `ip` or `nft` that has
+ * yet to die of its warden's end, or another run's teardown that is asking for the cookie.
+ */
+async function lastingHolder(
+  namespace: Of<"network" | "volume">,
+  firstScan: NamespaceScan,
+  holderIn: (scan: NamespaceScan) => Promise<string | null>,
+): Promise<string | null> {
+  if (namespace.boot !== bootId()) return null;
+  let holder = await holderIn(firstScan);
+  if (holder === null) return null;
+  const hasLeft = async (): Promise<boolean> =>
+    (holder = await holderIn(new NamespaceScan())) === null;
+  await eventually(hasLeft, PATIENCE_MS);
+  return holder;
 }
 
 /** The kernel has one lock for all cgroups, so this can take long. */
