@@ -3,6 +3,7 @@
 //   npm run bench [-- [--table] [--quick] [NAME...]]
 import { availableParallelism, cpus, release } from "node:os";
 import { parseArgs } from "node:util";
+import { rowsOf } from "./apart.js";
 import { printTable, TABLE_SUITES } from "./table.js";
 
 const SUITES = [
@@ -44,10 +45,10 @@ function show(name, rows) {
 async function printSuites(names, options) {
   let met = true;
   for (const name of names) {
-    const { measure } = await import(`./${name}.js`);
-    const rows = await measure(options);
-    show(name, rows);
-    if (rows.some(({ ok }) => ok === false)) met = false;
+    const rows = await rowsOf(name, "measure", options);
+    if (rows) show(name, rows);
+    else console.log(`\n${name}\n  NOT MEASURED`);
+    if (!rows || rows.some(({ ok }) => ok === false)) met = false;
   }
   return met;
 }

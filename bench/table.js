@@ -1,7 +1,5 @@
 // The speed targets in one table, as Markdown. Each suite's `table` measures its own rows.
-import { fork } from "node:child_process";
-import { once } from "node:events";
-import { join } from "node:path";
+import { rowsOf } from "./apart.js";
 
 const TARGETS = [
   {
@@ -57,24 +55,10 @@ function markdown(rows) {
   return [head, widths.map((width) => "-".repeat(width)), ...body].map(line).join("\n");
 }
 
-/**
- * Each suite has a process of its own, so that a failure costs only its rows, and no peer is slowed
- * by being forked from a process that an earlier suite has made large.
- */
-async function rowsOf(suite, options) {
-  const began = performance.now();
-  const child = fork(join(import.meta.dirname, "table/rows.js"), [suite, JSON.stringify(options)]);
-  let rows = [];
-  child.on("message", (measured) => (rows = measured));
-  await once(child, "close");
-  console.error(`${suite} took ${Math.round((performance.now() - began) / 1000)} s`);
-  return rows;
-}
-
 /** Prints the rows of these suites, and resolves with whether each was measured and met. */
 export async function printTable(suites, options) {
   const measured = [];
-  for (const suite of suites) measured.push(...(await rowsOf(suite, options)));
+  for (const suite of suites) measured.push(...((await rowsOf(suite, "table", options)) ?? []));
   const rows = TARGETS.filter(({ suite }) => suites.includes(suite)).map((row) => ({
     ...measured.find(({ work }) => work === row.work),
     name: row.name,
