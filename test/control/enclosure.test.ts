@@ -1,13 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { closeSync, openSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { setImmediate as turn } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { Enclosure } from "../../src/host/enclosure.ts";
 import { Ledger } from "../../src/host/ledger.ts";
 import { eventually, presenceOf } from "../../src/host/processes.ts";
 import { Warden } from "../../src/host/warden.ts";
+import { DIST } from "../support/fumehood.ts";
 
-const helper = new URL("../../dist/fumehood-helper", import.meta.url).pathname;
+const helper = join(DIST, "fumehood-helper");
 
 test("a warden that cannot be entered in the ledger is ended", async () => {
   const ledger = new Ledger("/dev/full");

@@ -1,12 +1,13 @@
-import { resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import type { Resource } from "../../src/host/ledger.ts";
 import { bootId, namespaceInode } from "../../src/host/processes.ts";
 import { reclaim } from "../../src/host/reclaim.ts";
 import { Warden } from "../../src/host/warden.ts";
+import { DIST } from "../support/fumehood.ts";
 
-const helper = resolve(import.meta.dirname, "../../dist/fumehood-helper");
+const helper = join(DIST, "fumehood-helper");
 
 /** New namespaces, which only a process that is on no ledger holds. */
 async function visited() {

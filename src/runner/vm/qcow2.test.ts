@@ -1,20 +1,17 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { afterAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
+import { scratch } from "../../evidence/testing/bundles.ts";
 import { RUNS } from "../../policy/testing/arbitraries.ts";
 import { CLUSTER_BYTES, virtualSize, writtenIn } from "./qcow2.ts";
 
 /** One table covers 8,192 clusters, so the last of these three is used in part. */
 const CLUSTERS = 20_000;
 const SIZE = CLUSTERS * CLUSTER_BYTES;
-const folder = mkdtempSync(join(tmpdir(), "qcow2-"));
-const file = join(folder, "overlay");
-afterAll(() => rmSync(folder, { recursive: true }));
 
-function writeTo(clusters: number[]) {
+function writeTo(file: string, clusters: number[]) {
   const shape = ["-f", "qcow2", "-o", `cluster_size=${CLUSTER_BYTES}`];
   execFileSync("qemu-img", ["create", "-q", ...shape, file, `${SIZE}`]);
   const writes = clusters.flatMap((it) => ["-c", `write ${it * CLUSTER_BYTES + 512} 512`]);
@@ -27,9 +24,10 @@ const clustersIn = (ranges: [number, number][]) =>
   );
 
 test("the clusters that QEMU has written are found, and no others", async () => {
+  const file = join(scratch(), "overlay");
   const cluster = fc.oneof(fc.nat(CLUSTERS - 1), fc.integer({ min: 8189, max: 8194 }));
   const property = fc.asyncProperty(fc.uniqueArray(cluster), async (clusters) => {
-    writeTo(clusters);
+    writeTo(file, clusters);
     const { writtenBytes, ranges } = await writtenIn(file, await virtualSize(file, "qcow2"));
     expect(clustersIn(ranges)).toEqual(clusters.toSorted((a, b) => a - b));
     expect(writtenBytes).toBe(clusters.length * CLUSTER_BYTES);
@@ -38,7 +36,8 @@ test("the clusters that QEMU has written are found, and no others", async () => 
 });
 
 test("an overlay with damaged tables is still read, and claims no more than its disk", async () => {
-  writeTo([1, CLUSTERS - 1]);
+  const file = join(scratch(), "overlay");
+  writeTo(file, [1, CLUSTERS - 1]);
   const sound = readFileSync(file);
   const top = Number(sound.readBigUInt64BE(40));
   const place = fc.constantFrom(40, top, top + 8, top + 16);
