@@ -1,21 +1,25 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
 import { basename, join } from "node:path";
 import { expect, test } from "vitest";
+import { listening } from "../../src/uplink/testing/harness.ts";
 import { Fumehood } from "../support/fumehood.ts";
 import { minioForFile } from "../support/minio.ts";
 
 const { bucket, client, accessKeyId, secretAccessKey } = await minioForFile();
 
-async function homeWithRuns(count: number) {
+const WRITES = "head -c 700000 /dev/urandom >big; : >empty";
+
+async function homeWithRuns(count: number, at = bucket, script = WRITES) {
   const fumehood = new Fumehood();
-  const url = `${bucket}/sites/${basename(fumehood.home)}`;
+  const url = `${at}/sites/${basename(fumehood.home)}`;
   const archive = { url, accessKeyId, secretKeyFile: "secret" };
   writeFileSync(join(fumehood.home, "backends.yaml"), JSON.stringify({ version: 1, archive }));
   writeFileSync(join(fumehood.home, "secret"), secretAccessKey);
   const runs = [];
   while (runs.length < count) {
-    runs.push((await fumehood.sh("head -c 700000 /dev/urandom >big; : >empty")).report);
+    runs.push((await fumehood.sh(script)).report);
   }
   return { fumehood, url, runs };
 }
@@ -43,6 +47,39 @@ test("a bundle is pruned only once it is archived, and comes back whole", async 
   expect(await fumehood.cli(["archive", "get", runId, copy])).toMatchObject({ code: 0 });
   expect([blobs.length > 0, readdirSync(join(copy, "blobs"))]).toEqual([true, blobs]);
   expect(await fumehood.cli(["verify", copy])).toMatchObject({ code: 0 });
+});
+
+// MinIO ends the connection after a 412 and does not say that it will, so the next request may be
+// on its way already. Here it always is: the relay tells of an end only when the client writes.
+test("a push outlasts a connection that the server has closed", async () => {
+  const { hostname, port, pathname } = new URL(bucket);
+  let resets = 0;
+  const relay = createServer((near) => {
+    const far = connect(Number(port), hostname);
+    let refused = false;
+    near.on("close", () => far.destroy());
+    far.on("error", () => far.destroy());
+    far.on("data", (chunk) => {
+      refused ||= /^HTTP\/1.1 412 /.test(chunk.toString("latin1"));
+      near.write(chunk);
+    });
+    near.on("data", (chunk) => {
+      if (!refused || !chunk.toString("latin1").startsWith("GET ")) return void far.write(chunk);
+      resets += 1;
+      near.resetAndDestroy();
+    });
+  });
+  const at = `http://127.0.0.1:${(await listening(relay)).port}${pathname}`;
+  const { fumehood } = await homeWithRuns(1, at, "true");
+  await fumehood.cli(["archive", "push"]);
+  rmSync(join(fumehood.home, "archive"), { recursive: true });
+
+  expect(await fumehood.cli(["archive", "push"])).toMatchObject({
+    code: 0,
+    stderr: "",
+    stdout: expect.stringContaining("1 bundle, and 1 entry"),
+  });
+  expect(resets).toBeGreaterThan(0);
 });
 
 test("damage on either side is named, is never copied, and holds up nothing else", async () => {

@@ -1,25 +1,13 @@
 import { createHash } from "node:crypto";
-import { createWriteStream } from "node:fs";
-import { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
-import { AwsV4Signer } from "aws4fetch";
-import { FumehoodError, messageOf } from "../../errors/error.ts";
+import { open, rm, writeFile } from "node:fs/promises";
+import { text } from "node:stream/consumers";
+import { FumehoodError } from "../../errors/error.ts";
 import { chunksOf, openRegular } from "../../evidence/bundle.ts";
-import { sha256 } from "../../evidence/record.ts";
-import { type ArchiveSettings, readCredential } from "../backends.ts";
+import type { ArchiveSettings } from "../backends.ts";
 import { OWNER_ONLY } from "../home.ts";
+import { type Chunks, type Request, send } from "./request.ts";
 
-const REQUEST_MS = 30 * 60_000;
 const [NOT_FOUND, ALREADY_THERE] = [404, 412];
-
-interface Request {
-  method: "GET" | "PUT";
-  url: string;
-  headers?: Record<string, string>;
-  body?: AsyncIterable<Uint8Array>;
-  /** A status that is an answer, and no failure. */
-  expect?: number;
-}
 
 /** The three calls of the S3 API that an archive needs. Keys hold nothing that needs escaping. */
 export class Bucket {
@@ -45,12 +33,10 @@ export class Bucket {
         "content-md5": md5,
         "if-none-match": "*",
       };
-      const body = chunksOf(file);
-      const reply = await this.#send({ method: "PUT", url, headers, body, expect: ALREADY_THERE });
-      await reply.body?.cancel();
-      if (reply.ok) return;
-      const stored = await this.#send({ method: "GET", url });
-      if ((await digestsOf(stored.body ?? []))[0] === digest) return;
+      const put = { url, headers, body: () => chunksOf(file), expect: ALREADY_THERE, read: text };
+      if ((await this.#send({ method: "PUT", ...put })) !== null) return;
+      const stored = await this.#send({ method: "GET", url, read: digestsOf });
+      if (stored?.[0] === digest) return;
       throw new FumehoodError("bad-bundle", `${url} is there already, with other bytes`, {
         hint: "One of the two was changed, or another home uses this prefix. Run: fumehood audit",
       });
@@ -61,13 +47,9 @@ export class Bucket {
 
   /** False if there is no such object. `path` must be new. */
   async get(key: string, path: string): Promise<boolean> {
-    const reply = await this.#send({ method: "GET", url: this.#urlOf(key), expect: NOT_FOUND });
-    if (!reply.ok) await reply.body?.cancel();
-    else {
-      const file = createWriteStream(path, { flags: "wx", mode: OWNER_ONLY.file });
-      await pipeline(Readable.from(reply.body ?? []), file);
-    }
-    return reply.ok;
+    const read = (body: Chunks): Promise<void> => save(body, path);
+    const url = this.#urlOf(key);
+    return (await this.#send({ method: "GET", url, expect: NOT_FOUND, read })) !== null;
   }
 
   /** The names of the objects in a folder, of those that are plain words. */
@@ -79,7 +61,7 @@ export class Bucket {
     for (let after = prefix; ;) {
       const query = new URLSearchParams({ "list-type": "2", prefix, "start-after": after });
       const url = `${origin}/${bucket}?${query.toString()}`;
-      const page = await (await this.#send({ method: "GET", url })).text();
+      const page = (await this.#send({ method: "GET", url, read: text })) ?? "";
       const keys = [...page.matchAll(/<Key>([^<]*)<\/Key>/g)].map(([, key = ""]) => key);
       yield* keys.map((key) => key.slice(prefix.length)).filter((name) => /^\w+$/.test(name));
       const last = keys.at(-1) ?? "";
@@ -92,35 +74,25 @@ export class Bucket {
     return `${this.#settings.url}/${key}`;
   }
 
-  async #send({ method, url, headers, body, expect }: Request): Promise<Response> {
-    const { accessKeyId, secretKeyFile, region } = this.#settings;
-    const signed = await new AwsV4Signer({
-      ...{ method, url, accessKeyId, region, service: "s3" },
-      headers: { "x-amz-content-sha256": sha256(""), ...headers },
-      secretAccessKey: await readCredential(secretKeyFile),
-    }).sign();
-    const failed = (why: string, cause?: unknown): FumehoodError =>
-      new FumehoodError("file-failed", `${method} ${url} failed: ${why}`, {
-        cause,
-        hint: "Check `archive` in backends.yaml, and that the key may put, get and list there.",
-      });
-    const signal = AbortSignal.any([AbortSignal.timeout(REQUEST_MS), this.#signal ?? []].flat());
-    const options = { method, headers: signed.headers, body, signal };
-    // A redirect would take the signature and the evidence elsewhere.
-    const reply = await fetch(url, { ...options, duplex: "half", redirect: "error" }).catch(
-      (error: Error) => {
-        throw failed(messageOf(error.cause ?? error), error);
-      },
-    );
-    if (reply.ok || reply.status === expect) return reply;
-    const code = /<Code>(\w{1,64})<\/Code>/.exec(await reply.text())?.[1] ?? "";
-    throw failed(`${reply.status} ${code}`.trim());
+  #send<T>(request: Request<T>): Promise<T | null> {
+    return send(request, this.#settings, this.#signal);
   }
 }
 
-async function digestsOf(
-  chunks: AsyncIterable<Uint8Array> | Uint8Array[],
-): Promise<[sha256: string, md5: string]> {
+/** Makes a new file, and leaves none if the chunks break off. */
+async function save(chunks: Chunks, path: string): Promise<void> {
+  const file = await open(path, "wx", OWNER_ONLY.file);
+  try {
+    await writeFile(file, chunks);
+  } catch (error) {
+    await rm(path);
+    throw error;
+  } finally {
+    await file.close();
+  }
+}
+
+async function digestsOf(chunks: Chunks): Promise<[sha256: string, md5: string]> {
   const [strong, weak] = [createHash("sha256"), createHash("md5")];
   for await (const chunk of chunks) for (const hash of [strong, weak]) hash.update(chunk);
   return [strong.digest("hex"), weak.digest("base64")];
