@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { FumehoodError } from "../errors/error.ts";
 import type { Check } from "../evidence/events.ts";
 import { failedCheck } from "../host/host.ts";
@@ -37,20 +38,15 @@ export class ObjectCleanup {
     if (this.#things.length === 0) return [];
     // "Not found" is also what a forge tells a stranger, so first the repository must be found.
     await this.#ask("", [200]);
-    const checks: Check[] = [];
-    const queue = this.#things.entries();
-    const work = async (): Promise<void> => {
-      for (const [index, thing] of queue) {
-        const name = checkNameOf(thing);
-        const removal = thing.id === null ? this.#trace(thing) : this.#remove(thing, thing.id);
-        checks[index] = await removal.then(
-          (detail) => ({ name, ok: true, detail }),
-          (error: unknown) => ({ ...failedCheck(name, error), hint: BY_HAND }),
-        );
-      }
+    const check = (thing: ObjectThing): Promise<Check> => {
+      const name = checkNameOf(thing);
+      const removal = thing.id === null ? this.#trace(thing) : this.#remove(thing, thing.id);
+      return removal.then(
+        (detail) => ({ name, ok: true, detail }),
+        (error: unknown) => ({ ...failedCheck(name, error), hint: BY_HAND }),
+      );
     };
-    await Promise.all(Array.from({ length: AT_ONCE }, work));
-    return checks;
+    return pMap(this.#things, check, { concurrency: AT_ONCE });
   }
 
   async #remove(thing: ObjectThing, id: string): Promise<string> {

@@ -1,6 +1,7 @@
 import { createHash, type Hash } from "node:crypto";
 import { mkdir, open, rename, writeFile, type FileHandle } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import pMap from "p-map";
 import { BLOBS, RECORDS } from "./bundle.ts";
 import { syncPath, trySyncFileSystem } from "./durable.ts";
 import { Fence } from "./fence.ts";
@@ -9,7 +10,7 @@ import type { Batch } from "./outbox.ts";
 /** From here on one flush of the file system is cheaper, though it waits for others' data too. */
 const MANY_BLOBS = 256;
 /** Leaves threads of libuv's four for the rest of the process. */
-const BLOB_LANES = 2;
+const IN_PAIRS = { concurrency: 2 };
 
 export interface Commit {
   /** Whole lines, with their newlines. */
@@ -88,12 +89,15 @@ export class BundleWriter {
   async #writeBlobs(blobs: Batch["blobs"]): Promise<void> {
     if (blobs.length === 0) return;
     const folder = join(this.#directory, BLOBS);
-    await inLanes(blobs, async ({ sha256, bytes }) => {
-      await writeFile(this.#fence.draft(sha256), bytes, { mode: 0o600 });
-      await rename(this.#fence.draft(sha256), join(folder, sha256));
-    });
+    const write = async ({ sha256, bytes }: Batch["blobs"][number]): Promise<string> => {
+      const [draft, path] = [this.#fence.draft(sha256), join(folder, sha256)];
+      await writeFile(draft, bytes, { mode: 0o600 });
+      await rename(draft, path);
+      return path;
+    };
+    const paths = await pMap(blobs, write, IN_PAIRS);
     if (blobs.length >= MANY_BLOBS && (await trySyncFileSystem(folder))) return;
-    await inLanes([...blobs.map(({ sha256 }) => join(folder, sha256)), folder], syncPath);
+    await pMap([...paths, folder], (path) => syncPath(path), IN_PAIRS);
   }
 
   async #syncNames(): Promise<void> {
@@ -101,12 +105,4 @@ export class BundleWriter {
     await Promise.all([syncPath(this.#directory), syncPath(dirname(this.#directory))]);
     this.#namesDurable = true;
   }
-}
-
-async function inLanes<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
-  const shared = items.values();
-  const lane = async (): Promise<void> => {
-    for (const item of shared) await work(item);
-  };
-  await Promise.all(Array.from({ length: BLOB_LANES }, lane));
 }
