@@ -1,8 +1,10 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { Agent, type IncomingMessage, request } from "node:http";
 import type { Duplex } from "node:stream";
+import { finished } from "node:stream/promises";
 import { connect as connectTls } from "node:tls";
-import { messageOf } from "../errors/error.ts";
+import pMap from "p-map";
+import { errnoOf, messageOf } from "../errors/error.ts";
 import type { Check } from "../evidence/events.ts";
 import { formatEndpoint } from "../manifest/host-name.ts";
 import { findWay } from "./dial.ts";
@@ -11,8 +13,10 @@ import { basic, verifying } from "./proxy.ts";
 import type { Stored } from "./store-ledger.ts";
 
 const SWEEP_MS = 18_000;
-const CONNECTIONS = 16;
+/** Enough for the most objects that a run may store, at a quarter of a second for each answer. */
+const CONNECTIONS = 64;
 const GONE = [404, 410];
+const CLOSED = ["ECONNRESET", "EPIPE"];
 
 /** Deletes what a run put into a store, and asks the store about each object whether it has gone. */
 export async function sweep(store: Stored, resolve: Resolve): Promise<Check> {
@@ -26,9 +30,9 @@ export async function sweep(store: Stored, resolve: Resolve): Promise<Check> {
     if (seen !== 200) throw new Error(`it answers ${seen} for an object that was just stored`);
 
     const paths = [...store.paths, probe];
-    await Promise.all(paths.map((path) => client.ask("DELETE", path)));
+    await client.askEach("DELETE", paths);
     await client.ask("DELETE", store.folder);
-    const answers = await Promise.all(paths.map((path) => client.ask("HEAD", path)));
+    const answers = await client.askEach("HEAD", paths);
     const left = answers.filter((status) => !GONE.includes(status)).length;
     if (left > 0) throw new Error(`${left} of ${paths.length} objects are still there`);
     return {
@@ -48,12 +52,19 @@ export async function sweep(store: Stored, resolve: Resolve): Promise<Check> {
 class StoreClient extends Agent {
   readonly #store: Stored;
   readonly #resolve: Resolve;
-  readonly #signal = AbortSignal.timeout(SWEEP_MS);
+  readonly #over = new AbortController();
+  readonly #timer = setTimeout(() => this.#over.abort(), SWEEP_MS);
 
   constructor(store: Stored, resolve: Resolve) {
-    super({ keepAlive: true, maxSockets: CONNECTIONS });
+    super({ keepAlive: true });
     this.#store = store;
     this.#resolve = resolve;
+    setMaxListeners(0, this.#over.signal);
+  }
+
+  /** `maxSockets` would be no limit, since it does not count the connections that are being made. */
+  askEach(method: string, paths: string[]): Promise<number[]> {
+    return pMap(paths, (path) => this.ask(method, path), { concurrency: CONNECTIONS });
   }
 
   /** Resolves with the status. */
@@ -70,12 +81,29 @@ class StoreClient extends Agent {
       method,
       path,
       headers: secret ? { authorization } : {},
-      timeout: SWEEP_MS,
+      signal: this.#over.signal,
     });
-    asking.on("timeout", () => asking.destroy(new Error("it does not answer")));
-    const [answer] = (await once(asking.end(), "response")) as [IncomingMessage];
-    answer.resume();
-    return answer.statusCode ?? 0;
+    // Only the status counts, so a fault that comes after it is of no interest.
+    asking.on("error", () => undefined);
+    try {
+      const [answer] = (await once(asking.end(), "response")) as [IncomingMessage];
+      await finished(answer.resume()).catch(() => undefined);
+      return answer.statusCode ?? 0;
+    } catch (cause) {
+      if (this.#over.signal.aborted) throw new Error("it does not answer in time", { cause });
+      // A store may close a connection just as it is used again. Each repeat uses up one that has
+      // given an answer, so there are no more repeats than answers.
+      if (asking.reusedSocket && CLOSED.includes(errnoOf(cause) ?? "")) {
+        return this.ask(method, path);
+      }
+      throw cause;
+    }
+  }
+
+  override destroy(): void {
+    clearTimeout(this.#timer);
+    this.#over.abort();
+    super.destroy();
   }
 
   override createConnection(
@@ -91,7 +119,7 @@ class StoreClient extends Agent {
   async #connect(): Promise<Duplex> {
     const { host, route, proxy, secure, authorities } = this.#store;
     const way = await findWay(this.#store, route, proxy, this.#resolve);
-    const { socket } = await way.dial(this.#signal);
+    const { socket } = await way.dial(this.#over.signal);
     socket.allowHalfOpen = false;
     if (!(route.via?.scheme ? route.via.scheme === "https" : secure)) return socket;
     return connectTls({ socket, ...verifying(host, route.ca, authorities) });

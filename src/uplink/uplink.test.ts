@@ -176,13 +176,24 @@ describe("a company proxy", () => {
 });
 
 describe("a run's store", () => {
-  async function store(quirk?: "keeps" | "hides") {
+  const CLOSES = "closes a connection as it is used again";
+  type Quirk = "keeps" | "hides" | "resets" | "garbles a body" | typeof CLOSES;
+
+  async function store(quirk?: Quirk) {
     const objects = new Set(["/cache/RUN/a", "/cache/RUN/b", "/cache/OTHER/a"]);
-    const { port } = await listening(
-      createHttpServer(({ method, url = "", headers }, response) => {
+    const used = new Set();
+    const { port, sockets } = await listening(
+      createHttpServer(({ method, url = "", headers, socket }, response) => {
+        if (quirk === "resets" || (quirk === CLOSES && used.has(socket))) {
+          return void socket.resetAndDestroy();
+        }
+        used.add(socket);
         const known = headers.authorization === "Bearer a-real-token" && quirk !== "hides";
         if (known && method === "PUT") objects.add(url);
         if (known && method === "DELETE" && quirk !== "keeps") objects.delete(url);
+        if (quirk === "garbles a body" && method === "PUT") {
+          return void socket.write("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\nno size");
+        }
         response.writeHead(known && objects.has(url) ? 200 : 404, { "content-length": 0 }).end();
       }),
     );
@@ -196,7 +207,7 @@ describe("a run's store", () => {
     const willStore = (path: string) =>
       made.caller.call("willStore", { body: { host: "a.test", port: 443, secure: false, path } });
     await Promise.all([willStore("/cache/RUN/a"), willStore("/cache/RUN/b")]);
-    return { ...made, objects, willStore };
+    return { ...made, objects, sockets, willStore };
   }
 
   test("is emptied at teardown", async () => {
@@ -205,6 +216,28 @@ describe("a run's store", () => {
       { ok: true },
       { name: "store: a.test:443/cache/RUN/", ok: true },
     ]);
+    expect([...objects]).toEqual(["/cache/OTHER/a"]);
+  });
+
+  async function fullStore(quirk?: Quirk) {
+    const made = await store(quirk);
+    for (const path of Array.from({ length: 150 }, (_, n) => `/cache/RUN/${n}`)) {
+      await made.willStore(path);
+      made.objects.add(path);
+    }
+    return made;
+  }
+
+  test("is emptied over at most 64 connections", async () => {
+    const { uplink, objects, sockets } = await fullStore();
+    expect((await uplink.release())[1]).toMatchObject({ ok: true });
+    expect([...objects]).toEqual(["/cache/OTHER/a"]);
+    expect(sockets.length).toBeLessThanOrEqual(64);
+  });
+
+  test.each([CLOSES, "garbles a body"] as const)("that %s is emptied too", async (quirk) => {
+    const { uplink, objects } = await fullStore(quirk);
+    expect((await uplink.release())[1]).toMatchObject({ ok: true });
     expect([...objects]).toEqual(["/cache/OTHER/a"]);
   });
 
@@ -235,6 +268,12 @@ describe("a run's store", () => {
       ok: false,
       detail: expect.stringContaining(detail),
     });
+  });
+
+  test("that resets a new connection is not proven empty, and is asked once", async () => {
+    const { uplink, sockets } = await store("resets");
+    expect((await uplink.release())[1]).toMatchObject({ ok: false, detail: "read ECONNRESET" });
+    expect(sockets).toHaveLength(1);
   });
 
   test.each(["/cache/OTHER/a", "/cache/RUN/../OTHER/a", "/cache/RUN/%2e%2e/a"])(
