@@ -4,7 +4,7 @@ import { errnoOf, messageOf } from "../errors/error.ts";
 import type { Check } from "../evidence/events.ts";
 import type { Resource } from "./ledger.ts";
 import { ownMounts } from "./mounts.ts";
-import { NamespaceScan } from "./namespace-scan.ts";
+import { isMember, NamespaceScan, type NamespaceType } from "./namespace-scan.ts";
 import { bootId, end, eventually } from "./processes.ts";
 import { Warden } from "./warden.ts";
 
@@ -101,11 +101,11 @@ async function networkHolder(
   const mounts = ownMounts().flatMap(({ root, point }) =>
     root === `net:[${network.inode}]` ? [point] : [],
   );
-  const members = (await scan.membersOf("net", network.inode)).map((pid) => `/proc/${pid}/ns/net`);
-  for (const path of [...mounts, ...members]) {
+  const members = await scan.membersOf("net", network.inode);
+  for (const path of [...mounts, ...members.map((pid) => `/proc/${pid}/ns/net`)]) {
     if ((await cookieOf(path, helper)) === network.cookie) return `${path} still holds it`;
   }
-  return null;
+  return doubtAbout(members, "net", network.inode);
 }
 
 /** Null if the namespace has gone, or is one that this user cannot have made. */
@@ -124,8 +124,17 @@ async function cookieOf(path: string, helper: string): Promise<number | null> {
 }
 
 async function volumeHolder(volume: Of<"volume">, scan: NamespaceScan): Promise<string | null> {
-  const holder = (await scan.membersOf("mnt", volume.inode)).find((pid) =>
-    existsSync(`/proc/${pid}/root${volume.marker}`),
-  );
-  return holder === undefined ? null : `pid ${holder} is still in its mount namespace`;
+  const members = await scan.membersOf("mnt", volume.inode);
+  const holder = members.find((pid) => existsSync(`/proc/${pid}/root${volume.marker}`));
+  if (holder !== undefined) return `pid ${holder} is still in its mount namespace`;
+  return doubtAbout(members, "mnt", volume.inode);
+}
+
+/**
+ * For suspects of which none was found to hold it. One that is still there shows that the namespace
+ * is another's. If all have left, they showed nothing, and a child may have taken their place.
+ */
+function doubtAbout(suspects: string[], type: NamespaceType, inode: number): string | null {
+  if (suspects.length === 0 || suspects.some((pid) => isMember(pid, type, inode))) return null;
+  return `pid ${suspects[0]} may have held it, and ended before it could be asked`;
 }

@@ -1,3 +1,6 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -5,7 +8,7 @@ import type { Resource } from "../../src/host/ledger.ts";
 import { bootId, namespaceInode } from "../../src/host/processes.ts";
 import { reclaim } from "../../src/host/reclaim.ts";
 import { Warden } from "../../src/host/warden.ts";
-import { DIST } from "../support/fumehood.ts";
+import { DIST, scratch } from "../support/fumehood.ts";
 
 const helper = join(DIST, "fumehood-helper");
 
@@ -45,5 +48,25 @@ describe("a stranger in a run's namespaces", () => {
       holder(`/proc/${visitor.pid}/ns/net still holds it`),
       holder(`pid ${visitor.pid} is still in its mount namespace`),
     ]);
+  });
+
+  test("is found if it keeps handing over to a child", async () => {
+    const { visitor, resources } = await visited();
+    // Each shell starts the next and ends, until `go` is removed or the count runs out.
+    const folder = scratch({
+      go: "",
+      heir: "#!/bin/sh\nsleep 0.01\n[ -e go ] && [ $1 -gt 0 ] && ./heir $(($1 - 1)) &\n",
+    });
+    const enter = ["--target", `${visitor.pid}`, "-U", "-n", "-m", "--preserve-credentials"];
+    const first = spawn("nsenter", [...enter, `--wd=${folder}`, "./heir", "10000"]);
+    const lastHasGone = once(first, "close");
+    expect(await once(first, "exit")).toEqual([0, null]);
+    await visitor.dismiss();
+
+    const held = resources.map((it) => (it.kind === "volume" ? { ...it, marker: folder } : it));
+    const checks = await reclaim(held, helper);
+    rmSync(join(folder, "go"));
+    await lastHasGone;
+    expect(checks).toMatchObject([{ ok: false }, { ok: false }]);
   });
 });
