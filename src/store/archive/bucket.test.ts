@@ -86,14 +86,25 @@ test("a fault that lasts is an error after four tries", async () => {
   expect(asked).toHaveLength(4);
 });
 
-test("a refusal, and a fault of this machine, get no second try", async () => {
+test("a refusal, and a file that cannot be made, get no second try", async () => {
   const { bucket, asked, file } = await bucketThat([refuses(403, "AccessDenied"), says("other")]);
   await expect(bucket.put("key", file)).rejects.toThrow("403 AccessDenied");
   await expect(bucket.get("key", file)).rejects.toMatchObject({ code: "EEXIST" });
   expect([asked.length, readFileSync(file, "utf8")]).toEqual([2, "whole"]);
 });
 
-test("a stop ends the tries", async () => {
+test.each([
+  ["a redirect", (response: ServerResponse) => response.writeHead(301, { location: "/" }).end()],
+  ["what the server cannot do", refuses(501, "NotImplemented")],
+])("%s gets no second try", async (_, fault) => {
+  const { bucket, asked, file } = await bucketThat([fault]);
+  await expect(bucket.put("key", file)).rejects.toMatchObject({
+    hint: expect.stringContaining("Check `archive` in"),
+  });
+  expect(asked).toHaveLength(1);
+});
+
+test("a stop ends a request that has no answer yet", async () => {
   const stop = new AbortController();
   const { bucket, asked, file } = await bucketThat([() => stop.abort()], stop.signal);
   await expect(bucket.put("key", file)).rejects.toThrow("aborted");

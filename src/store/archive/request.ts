@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AwsV4Signer } from "aws4fetch";
-import { FumehoodError, messageOf } from "../../errors/error.ts";
+import { errnoOf, FumehoodError, messageOf } from "../../errors/error.ts";
 import { sha256 } from "../../evidence/record.ts";
 import { MINUTE } from "../../manifest/units.ts";
 import { type ArchiveSettings, readCredential } from "../backends.ts";
@@ -9,8 +9,12 @@ import { type ArchiveSettings, readCredential } from "../backends.ts";
 const REQUEST_MS = 30 * MINUTE;
 /** Before each try after the first. Most faults are a closed connection, which needs no wait. */
 const PAUSES_MS = [0, 500, 2000];
-/** With any status from 500 up, these are the answers after which S3 asks for another try. */
-const PASSING = { statuses: [408, 429], codes: ["RequestTimeout", "ConditionalRequestConflict"] };
+/** The faults that may pass: by status, by S3's code for an error, and by the connection's. */
+const PASSING = {
+  statuses: [408, 429, 500, 502, 503, 504],
+  codes: ["RequestTimeout", "ConditionalRequestConflict"],
+  errnos: /^(ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_(SOCKET|\w+_TIMEOUT))/,
+};
 
 export type Chunks = AsyncIterable<Uint8Array>;
 
@@ -36,16 +40,23 @@ export async function send<T>(
   settings: ArchiveSettings,
   stop?: AbortSignal,
 ): Promise<T | null> {
-  const signal = AbortSignal.any([AbortSignal.timeout(REQUEST_MS), stop ?? []].flat());
-  for (const pause of PAUSES_MS) {
-    try {
-      return await sendOnce(request, settings, signal);
-    } catch (error) {
-      if (!(error instanceof Passing)) throw error;
-      await sleep(pause, undefined, { signal }).catch(() => Promise.reject(error));
+  // Node 20 may collect an `AbortSignal.timeout` that only `AbortSignal.any` refers to.
+  const overdue = new AbortController();
+  const timer = setTimeout(() => overdue.abort(new Error("it took too long")), REQUEST_MS);
+  const signal = AbortSignal.any([overdue.signal, stop ?? []].flat());
+  try {
+    for (const pause of PAUSES_MS) {
+      try {
+        return await sendOnce(request, settings, signal);
+      } catch (error) {
+        if (!(error instanceof Passing)) throw error;
+        await sleep(pause, undefined, { signal }).catch(() => Promise.reject(error));
+      }
     }
+    return await sendOnce(request, settings, signal);
+  } finally {
+    clearTimeout(timer);
   }
-  return sendOnce(request, settings, signal);
 }
 
 async function sendOnce<T>(
@@ -59,14 +70,16 @@ async function sendOnce<T>(
     headers: { "x-amz-content-sha256": sha256(""), ...request.headers },
     secretAccessKey: await readCredential(secretKeyFile),
   }).sign();
-  const failed = `${method} ${url} failed`;
-  const passing = (why: string, cause?: unknown): Passing =>
-    new Passing("file-failed", `${failed}: ${why}`, {
+  const failure = (why: string, passes: boolean, cause?: unknown): FumehoodError =>
+    new (passes ? Passing : FumehoodError)("file-failed", `${method} ${url} failed: ${why}`, {
       cause,
-      hint: "Check `archive.url` in backends.yaml and that its server is up, then try again.",
+      hint: passes
+        ? "Check `archive.url` in backends.yaml and that its server is up, then try again."
+        : "Check `archive` in backends.yaml, and that the key may put, get and list there.",
     });
   const broken = (error: unknown): never => {
-    throw passing(messageOf((error as Error).cause ?? error), error);
+    const cause = (error as Error).cause ?? error;
+    throw failure(messageOf(cause), PASSING.errnos.test(errnoOf(cause) ?? ""), error);
   };
 
   const options = { method, headers, body: request.body?.(), signal };
@@ -76,13 +89,8 @@ async function sendOnce<T>(
   const code = /<Code>(\w{1,64})<\/Code>/.exec(await reply.text().catch(() => ""))?.[1] ?? "";
   const { status } = reply;
   if (status === request.expect) return null;
-  const why = `${status} ${code}`.trim();
-  if (status >= 500 || PASSING.statuses.includes(status) || PASSING.codes.includes(code)) {
-    throw passing(why);
-  }
-  throw new FumehoodError("file-failed", `${failed}: ${why}`, {
-    hint: "Check `archive` in backends.yaml, and that the key may put, get and list there.",
-  });
+  const passes = PASSING.statuses.includes(status) || PASSING.codes.includes(code);
+  throw failure(`${status} ${code}`.trim(), passes);
 }
 
 /** Only the connection's faults reach `broken`, and not those of whoever takes the chunks. */
