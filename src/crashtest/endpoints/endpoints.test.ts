@@ -1,4 +1,6 @@
+import { createServer } from "node:http";
 import { expect, test } from "vitest";
+import { listening } from "../../uplink/testing/harness.ts";
 import { loopback } from "../testing/loopback.ts";
 import { awsAccess, required } from "./credentials.ts";
 import { covers, endpointAt, withoutSecrets } from "./endpoint.ts";
@@ -65,6 +67,14 @@ test("E10: the guarded fetch sends nothing to another server", async () => {
   await expect(fetch(other.origin)).rejects.toThrow("not-configured");
   await fetch(mine.origin);
   expect([mine.received.length, other.received.length]).toEqual([1, 0]);
+});
+
+test("no request goes over a connection that the server may have closed", async () => {
+  const { port, sockets } = await listening(createServer((_, response) => response.end("ok")));
+  const origin = `http://127.0.0.1:${port}`;
+  const fetch = guardedFetch(endpointAt(origin, "", []), 60_000);
+  for (const body of ["a", "b", "c"]) await fetch(origin, { method: "POST", body });
+  expect(sockets).toHaveLength(3);
 });
 
 test("a reply without end is cut off", async () => {

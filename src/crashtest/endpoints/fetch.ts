@@ -47,7 +47,8 @@ export function guardedFetch(endpoint: Endpoint, timeoutMs: number): typeof fetc
 async function send(request: Request, signal: AbortSignal): Promise<IncomingMessage> {
   const body = Buffer.from(await request.arrayBuffer());
   const start = request.url.startsWith("https:") ? secureRequest : plainRequest;
-  const headers = Object.fromEntries(request.headers);
+  // A server may close a kept connection as it is used again, and not every call can be repeated.
+  const headers = { ...Object.fromEntries(request.headers), connection: "close" };
   const outgoing = start(request.url, { method: request.method, headers, signal });
   // Once there is a reply, a failure reaches whoever reads its body.
   outgoing.on("error", () => undefined);
