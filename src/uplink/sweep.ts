@@ -1,9 +1,10 @@
-import { once, setMaxListeners } from "node:events";
+import { setMaxListeners } from "node:events";
 import { Agent, type IncomingMessage, request } from "node:http";
 import type { Duplex } from "node:stream";
 import { finished } from "node:stream/promises";
 import { connect as connectTls } from "node:tls";
 import pMap from "p-map";
+import { withDeadline } from "../errors/deadline.ts";
 import { errnoOf, messageOf } from "../errors/error.ts";
 import type { Check } from "../evidence/events.ts";
 import { formatEndpoint } from "../manifest/host-name.ts";
@@ -13,8 +14,10 @@ import { basic, verifying } from "./proxy.ts";
 import type { Stored } from "./store-ledger.ts";
 
 const SWEEP_MS = 18_000;
-/** Enough for the most objects that a run may store, at a quarter of a second for each answer. */
-const CONNECTIONS = 64;
+/** Enough for the most objects that a run may store, at a second and a half for each answer. */
+const CONNECTIONS = 512;
+/** How long an answer's body is waited for, only so that its connection can be used again. */
+const BODY_MS = 1000;
 const GONE = [404, 410];
 const CLOSED = ["ECONNRESET", "EPIPE"];
 
@@ -42,7 +45,7 @@ export async function sweep(store: Stored, resolve: Resolve): Promise<Check> {
     };
   } catch (error) {
     const login = store.fromEnv === undefined ? "" : `, with ${store.fromEnv} set`;
-    const hint = `Let the store take PUT, HEAD and DELETE there, then clear the quarantine${login}.`;
+    const hint = `Let the store answer PUT, HEAD and DELETE in time, then clear the quarantine${login}.`;
     return { name, ok: false, detail: messageOf(error), hint };
   } finally {
     client.destroy();
@@ -56,7 +59,7 @@ class StoreClient extends Agent {
   readonly #timer = setTimeout(() => this.#over.abort(), SWEEP_MS);
 
   constructor(store: Stored, resolve: Resolve) {
-    super({ keepAlive: true });
+    super({ keepAlive: true, maxFreeSockets: CONNECTIONS });
     this.#store = store;
     this.#resolve = resolve;
     setMaxListeners(0, this.#over.signal);
@@ -83,11 +86,13 @@ class StoreClient extends Agent {
       headers: secret ? { authorization } : {},
       signal: this.#over.signal,
     });
-    // Only the status counts, so a fault that comes after it is of no interest.
-    asking.on("error", () => undefined);
     try {
-      const [answer] = (await once(asking.end(), "response")) as [IncomingMessage];
-      await finished(answer.resume()).catch(() => undefined);
+      const answer = await new Promise<IncomingMessage>((resolve, reject) => {
+        asking.on("response", resolve).on("error", reject);
+        asking.on("close", () => reject(new Error("it gave no answer"))).end();
+      });
+      // Only the status counts, so a fault that comes after it is of no interest.
+      await withDeadline(finished(answer.resume()), BODY_MS, "it").catch(() => asking.destroy());
       return answer.statusCode ?? 0;
     } catch (cause) {
       if (this.#over.signal.aborted) throw new Error("it does not answer in time", { cause });

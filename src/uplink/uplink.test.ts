@@ -177,25 +177,32 @@ describe("a company proxy", () => {
 
 describe("a run's store", () => {
   const CLOSES = "closes a connection as it is used again";
-  type Quirk = "keeps" | "hides" | "resets" | "garbles a body" | typeof CLOSES;
+  /** What a store writes in answer to a PUT, in place of a whole response. */
+  const RAW = {
+    "garbles a body": "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\nno size",
+    "never ends a body": "HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nx",
+    upgrades: "HTTP/1.1 101 Switching\r\nconnection: upgrade\r\nupgrade: other\r\n\r\n",
+  };
+  type Quirk = "keeps" | "hides" | "resets" | typeof CLOSES | keyof typeof RAW;
 
   async function store(quirk?: Quirk) {
     const objects = new Set(["/cache/RUN/a", "/cache/RUN/b", "/cache/OTHER/a"]);
     const used = new Set();
     const { port, sockets } = await listening(
-      createHttpServer(({ method, url = "", headers, socket }, response) => {
-        if (quirk === "resets" || (quirk === CLOSES && used.has(socket))) {
-          return void socket.resetAndDestroy();
-        }
-        used.add(socket);
-        const known = headers.authorization === "Bearer a-real-token" && quirk !== "hides";
-        if (known && method === "PUT") objects.add(url);
-        if (known && method === "DELETE" && quirk !== "keeps") objects.delete(url);
-        if (quirk === "garbles a body" && method === "PUT") {
-          return void socket.write("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\nno size");
-        }
-        response.writeHead(known && objects.has(url) ? 200 : 404, { "content-length": 0 }).end();
-      }),
+      createHttpServer(
+        { keepAliveTimeout: 0 },
+        ({ method, url = "", headers, socket }, response) => {
+          if (quirk === "resets" || (quirk === CLOSES && used.has(socket))) {
+            return void socket.resetAndDestroy();
+          }
+          used.add(socket);
+          const known = headers.authorization === "Bearer a-real-token" && quirk !== "hides";
+          if (known && method === "PUT") objects.add(url);
+          if (known && method === "DELETE" && quirk !== "keeps") objects.delete(url);
+          if (method === "PUT" && quirk && quirk in RAW) return void socket.write(RAW[quirk]);
+          response.writeHead(known && objects.has(url) ? 200 : 404, { "content-length": 0 }).end();
+        },
+      ),
     );
     vi.stubEnv("STORE_TOKEN", "a-real-token");
     onTestFinished(() => void vi.unstubAllEnvs());
@@ -219,27 +226,25 @@ describe("a run's store", () => {
     expect([...objects]).toEqual(["/cache/OTHER/a"]);
   });
 
-  async function fullStore(quirk?: Quirk) {
-    const made = await store(quirk);
-    for (const path of Array.from({ length: 150 }, (_, n) => `/cache/RUN/${n}`)) {
-      await made.willStore(path);
-      made.objects.add(path);
-    }
-    return made;
-  }
-
-  test("is emptied over at most 64 connections", async () => {
-    const { uplink, objects, sockets } = await fullStore();
-    expect((await uplink.release())[1]).toMatchObject({ ok: true });
+  test("is emptied over at most 512 connections", async () => {
+    const { ledgerFile, objects, sockets } = await store();
+    const paths = Array.from({ length: 700 }, (_, n) => `/cache/RUN/${n}`);
+    for (const path of paths) objects.add(path);
+    const [stored] = await readStoreLedger(ledgerFile);
+    stored!.paths.push(...paths);
+    expect(await emptyStores([stored!])).toMatchObject([{ ok: true }]);
     expect([...objects]).toEqual(["/cache/OTHER/a"]);
-    expect(sockets.length).toBeLessThanOrEqual(64);
+    expect(sockets.length).toBeLessThanOrEqual(512);
   });
 
-  test.each([CLOSES, "garbles a body"] as const)("that %s is emptied too", async (quirk) => {
-    const { uplink, objects } = await fullStore(quirk);
-    expect((await uplink.release())[1]).toMatchObject({ ok: true });
-    expect([...objects]).toEqual(["/cache/OTHER/a"]);
-  });
+  test.each([CLOSES, "garbles a body", "never ends a body"] as const)(
+    "that %s is emptied too",
+    async (quirk) => {
+      const { uplink, objects } = await store(quirk);
+      expect((await uplink.release())[1]).toMatchObject({ ok: true });
+      expect([...objects]).toEqual(["/cache/OTHER/a"]);
+    },
+  );
 
   test("takes no write in the clear, which teardown would follow with the secret", async () => {
     const allow = [{ host: "a.test", store: { scope: "run", secret: "TOKEN" } }];
@@ -262,7 +267,8 @@ describe("a run's store", () => {
   test.each([
     ["keeps", "still there"],
     ["hides", "just stored"],
-  ] as const)("that %s its objects is not proven empty", async (quirk, detail) => {
+    ["upgrades", "no answer"],
+  ] as const)("that %s is not proven empty", async (quirk, detail) => {
     const { uplink } = await store(quirk);
     expect((await uplink.release())[1]).toMatchObject({
       ok: false,
