@@ -35,13 +35,29 @@ export function namespaceInode(link: string): number {
   return Number(/\[(\d+)\]/.exec(readlinkSync(link))?.[1]);
 }
 
-function statusOf(pid: number): { started: number; state: string; ended: boolean } | undefined {
+/** The flag of a process that has begun to exit. It keeps it as a zombie. */
+const PF_EXITING = 0x4;
+
+interface Status {
+  started: number;
+  state: string;
+  exiting: boolean;
+  ended: boolean;
+}
+
+function statusOf(pid: number): Status | undefined {
   const stat = ifVisible(() => readFileSync(`/proc/${pid}/stat`, "latin1"));
   if (!stat) return undefined;
-  // Fields 3, 20 and 22 of proc_pid_stat(5). The name before them may hold anything.
+  // Fields 3, 9, 20 and 22 of proc_pid_stat(5). The name before them may hold anything.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   const ended = (fields[0] === "Z" || fields[0] === "X") && Number(fields[17]) <= 1;
-  return { started: Number(fields[19]), state: fields[0] ?? "", ended };
+  const exiting = (Number(fields[6]) & PF_EXITING) !== 0;
+  return { started: Number(fields[19]), state: fields[0] ?? "", exiting, ended };
+}
+
+/** Whether some process has this pid, and has not begun to exit. */
+export function isRunning(pid: number): boolean {
+  return statusOf(pid)?.exiting === false;
 }
 
 /** A process that has already gone gets a start time that matches none. */

@@ -74,8 +74,13 @@ async function lastingHolder(
   if (namespace.boot !== bootId()) return null;
   let holder = await holderIn(firstScan);
   if (holder === null) return null;
-  const hasLeft = async (): Promise<boolean> =>
-    (holder = await holderIn(new NamespaceScan())) === null;
+  // With a holder in sight, only a settled scan shows that it has gone. The first need not be one,
+  // or any neighbour that forks fast enough could have every teardown on the machine doubted.
+  const hasLeft = async (): Promise<boolean> => {
+    const scan = new NamespaceScan();
+    holder = (await holderIn(scan)) ?? (scan.settled ? null : holder);
+    return holder === null;
+  };
   await eventually(hasLeft, PATIENCE_MS);
   return holder;
 }

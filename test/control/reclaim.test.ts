@@ -67,6 +67,7 @@ describe("a stranger in a run's namespaces", () => {
     const checks = await reclaim(held, helper);
     rmSync(join(folder, "go"));
     await lastHasGone;
-    expect(checks).toMatchObject([{ ok: false }, { ok: false }]);
+    const doubted = { ok: false, detail: expect.stringMatching(/still|may have held it/) };
+    expect(checks).toMatchObject([doubted, doubted]);
   });
 });
