@@ -1,4 +1,4 @@
-import { createServer } from "node:http";
+import { createServer } from "node:net";
 import { expect, test } from "vitest";
 import { listening } from "../../uplink/testing/harness.ts";
 import { loopback } from "../testing/loopback.ts";
@@ -69,12 +69,23 @@ test("E10: the guarded fetch sends nothing to another server", async () => {
   expect([mine.received.length, other.received.length]).toEqual([1, 0]);
 });
 
-test("no request goes over a connection that the server may have closed", async () => {
-  const { port, sockets } = await listening(createServer((_, response) => response.end("ok")));
+/** A server that answers each request with these bytes, and closes no connection. */
+async function answering(bytes: string) {
+  const server = createServer((socket) => socket.on("data", () => socket.write(bytes)));
+  const { port, sockets } = await listening(server);
   const origin = `http://127.0.0.1:${port}`;
-  const fetch = guardedFetch(endpointAt(origin, "", []), 60_000);
-  for (const body of ["a", "b", "c"]) await fetch(origin, { method: "POST", body });
+  return { sockets, call: () => guardedFetch(endpointAt(origin, "", []), 60_000)(origin) };
+}
+
+test("no request goes over a connection that the server may have closed", async () => {
+  const { call, sockets } = await answering("HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n");
+  for (let calls = 0; calls < 3; calls++) await call();
   expect(sockets).toHaveLength(3);
+});
+
+test("an upgrade is no reply", async () => {
+  const { call } = await answering("HTTP/1.1 101 Go\r\nconnection: upgrade\r\nupgrade: a\r\n\r\n");
+  await expect(call()).rejects.toThrow("unreachable");
 });
 
 test("a reply without end is cut off", async () => {

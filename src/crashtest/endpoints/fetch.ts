@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { type IncomingMessage, request as plainRequest } from "node:http";
 import { request as secureRequest } from "node:https";
 import { errnoOf } from "../../errors/error.ts";
@@ -47,13 +46,16 @@ export function guardedFetch(endpoint: Endpoint, timeoutMs: number): typeof fetc
 async function send(request: Request, signal: AbortSignal): Promise<IncomingMessage> {
   const body = Buffer.from(await request.arrayBuffer());
   const start = request.url.startsWith("https:") ? secureRequest : plainRequest;
-  // A server may close a kept connection as it is used again, and not every call can be repeated.
-  const headers = { ...Object.fromEntries(request.headers), connection: "close" };
+  const headers = Object.fromEntries(request.headers);
   const outgoing = start(request.url, { method: request.method, headers, signal });
-  // Once there is a reply, a failure reaches whoever reads its body.
-  outgoing.on("error", () => undefined);
-  const [reply] = await once(outgoing.end(body), "response");
-  return reply as IncomingMessage;
+  // A server may close a kept connection as it is used again, and not every call can be repeated.
+  outgoing.shouldKeepAlive = false;
+  return new Promise((resolve, reject) => {
+    // Once there is a reply, a failure reaches whoever reads its body.
+    outgoing.on("response", resolve).on("error", reject);
+    // An upgrade that nobody asked for ends in neither.
+    outgoing.on("close", () => reject(new Error("no reply"))).end(body);
+  });
 }
 
 async function read(
