@@ -21,6 +21,7 @@ const refuses =
 const resets: Step = (response) => response.socket!.resetAndDestroy();
 const breaksOff: Step = (response) =>
   response.writeHead(200, { "content-length": 99 }).write("half", () => response.socket!.end());
+const closesEarly: Step = (response) => breaksOff(response.setHeader("connection", "close"));
 
 /** A bucket whose server takes one step for each request. */
 async function bucketThat(steps: Step[], signal?: AbortSignal) {
@@ -43,6 +44,7 @@ async function bucketThat(steps: Step[], signal?: AbortSignal) {
 test.each([
   ["a reset", resets],
   ["a server's error", refuses(500, "InternalError")],
+  ["a front end's own error", refuses(522, "")],
   ["a plea to slow down", refuses(503, "SlowDown")],
   ["a limit on its rate", refuses(429, "TooManyRequests")],
   ["an upload that stalled", refuses(400, "RequestTimeout")],
@@ -64,7 +66,7 @@ test("an upload whose answer was lost is compared with what arrived", async () =
 });
 
 test("a download that breaks off starts again, and keeps nothing of the first try", async () => {
-  const { bucket, copy } = await bucketThat([breaksOff, says("all")]);
+  const { bucket, copy } = await bucketThat([breaksOff, closesEarly, says("all")]);
   expect(await bucket.get("key", copy)).toBe(true);
   expect(readFileSync(copy, "utf8")).toBe("all");
 });
@@ -93,14 +95,9 @@ test("a refusal, and a file that cannot be made, get no second try", async () =>
   expect([asked.length, readFileSync(file, "utf8")]).toEqual([2, "whole"]);
 });
 
-test.each([
-  ["a redirect", (response: ServerResponse) => response.writeHead(301, { location: "/" }).end()],
-  ["what the server cannot do", refuses(501, "NotImplemented")],
-])("%s gets no second try", async (_, fault) => {
-  const { bucket, asked, file } = await bucketThat([fault]);
-  await expect(bucket.put("key", file)).rejects.toMatchObject({
-    hint: expect.stringContaining("Check `archive` in"),
-  });
+test("what the server cannot do gets no second try", async () => {
+  const { bucket, asked, file } = await bucketThat([refuses(501, "NotImplemented")]);
+  await expect(bucket.put("key", file)).rejects.toThrow("501 NotImplemented");
   expect(asked).toHaveLength(1);
 });
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AwsV4Signer } from "aws4fetch";
-import { errnoOf, FumehoodError, messageOf } from "../../errors/error.ts";
+import { FumehoodError, messageOf } from "../../errors/error.ts";
 import { sha256 } from "../../evidence/record.ts";
 import { MINUTE } from "../../manifest/units.ts";
 import { type ArchiveSettings, readCredential } from "../backends.ts";
@@ -9,12 +9,9 @@ import { type ArchiveSettings, readCredential } from "../backends.ts";
 const REQUEST_MS = 30 * MINUTE;
 /** Before each try after the first. Most faults are a closed connection, which needs no wait. */
 const PAUSES_MS = [0, 500, 2000];
-/** The faults that may pass: by status, by S3's code for an error, and by the connection's. */
-const PASSING = {
-  statuses: [408, 429, 500, 502, 503, 504],
-  codes: ["RequestTimeout", "ConditionalRequestConflict"],
-  errnos: /^(ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_(SOCKET|\w+_TIMEOUT))/,
-};
+/** Besides a server's own failures, these are the answers after which S3 asks for another try. */
+const PASSING = { statuses: [408, 429], codes: ["RequestTimeout", "ConditionalRequestConflict"] };
+const NOT_IMPLEMENTED = 501;
 
 export type Chunks = AsyncIterable<Uint8Array>;
 
@@ -78,8 +75,7 @@ async function sendOnce<T>(
         : "Check `archive` in backends.yaml, and that the key may put, get and list there.",
     });
   const broken = (error: unknown): never => {
-    const cause = (error as Error).cause ?? error;
-    throw failure(messageOf(cause), PASSING.errnos.test(errnoOf(cause) ?? ""), error);
+    throw failure(messageOf((error as Error).cause ?? error), true, error);
   };
 
   const options = { method, headers, body: request.body?.(), signal };
@@ -89,7 +85,8 @@ async function sendOnce<T>(
   const code = /<Code>(\w{1,64})<\/Code>/.exec(await reply.text().catch(() => ""))?.[1] ?? "";
   const { status } = reply;
   if (status === request.expect) return null;
-  const passes = PASSING.statuses.includes(status) || PASSING.codes.includes(code);
+  const hasFailed = status >= 500 && status !== NOT_IMPLEMENTED;
+  const passes = hasFailed || PASSING.statuses.includes(status) || PASSING.codes.includes(code);
   throw failure(`${status} ${code}`.trim(), passes);
 }
 
