@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { Agent, type IncomingMessage, request } from "node:http";
 import type { Duplex } from "node:stream";
 import { finished } from "node:stream/promises";
-import { connect as connectTls } from "node:tls";
+import { connect as connectTls, createSecureContext, type SecureContext } from "node:tls";
 import pMap from "p-map";
 import { withDeadline } from "../errors/deadline.ts";
 import { errnoOf, messageOf } from "../errors/error.ts";
@@ -14,8 +14,9 @@ import { basic, verifying } from "./proxy.ts";
 import type { Stored } from "./store-ledger.ts";
 
 const SWEEP_MS = 18_000;
-/** Enough for the most objects that a run may store, at a second and a half for each answer. */
-const CONNECTIONS = 512;
+/** What the requests for the objects are meant to take, which leaves room for a wrong estimate. */
+const PLANNED_MS = 6000;
+const CONNECTIONS = { least: 16, most: 512 };
 /** How long an answer's body is waited for, only so that its connection can be used again. */
 const BODY_MS = 1000;
 const GONE = [404, 410];
@@ -28,14 +29,16 @@ export async function sweep(store: Stored, resolve: Resolve): Promise<Check> {
   try {
     // "Not found" is also what many stores tell a stranger, so first an object must be found.
     const probe = `${store.folder}fumehood-teardown`;
+    const began = performance.now();
     await client.ask("PUT", probe);
+    const connections = connectionsFor(store.paths.length, performance.now() - began);
     const seen = await client.ask("HEAD", probe);
     if (seen !== 200) throw new Error(`it answers ${seen} for an object that was just stored`);
 
     const paths = [...store.paths, probe];
-    await client.askEach("DELETE", paths);
+    await client.askEach("DELETE", paths, connections);
     await client.ask("DELETE", store.folder);
-    const answers = await client.askEach("HEAD", paths);
+    const answers = await client.askEach("HEAD", paths, connections);
     const left = answers.filter((status) => !GONE.includes(status)).length;
     if (left > 0) throw new Error(`${left} of ${paths.length} objects are still there`);
     return {
@@ -52,22 +55,30 @@ export async function sweep(store: Stored, resolve: Resolve): Promise<Check> {
   }
 }
 
+/** Few, since a store may limit them, but enough to ask a slow one twice about each object. */
+export function connectionsFor(objects: number, answerMs: number): number {
+  const needed = Math.ceil((2 * objects * answerMs) / PLANNED_MS);
+  return Math.min(Math.max(needed, CONNECTIONS.least), CONNECTIONS.most);
+}
+
 class StoreClient extends Agent {
   readonly #store: Stored;
   readonly #resolve: Resolve;
   readonly #over = new AbortController();
   readonly #timer = setTimeout(() => this.#over.abort(), SWEEP_MS);
+  /** Made once, since reading a list of authorities takes tens of milliseconds. */
+  #trust: SecureContext | undefined;
 
   constructor(store: Stored, resolve: Resolve) {
-    super({ keepAlive: true, maxFreeSockets: CONNECTIONS });
+    super({ keepAlive: true, maxFreeSockets: CONNECTIONS.most });
     this.#store = store;
     this.#resolve = resolve;
     setMaxListeners(0, this.#over.signal);
   }
 
   /** `maxSockets` would be no limit, since it does not count the connections that are being made. */
-  askEach(method: string, paths: string[]): Promise<number[]> {
-    return pMap(paths, (path) => this.ask(method, path), { concurrency: CONNECTIONS });
+  askEach(method: string, paths: string[], concurrency: number): Promise<number[]> {
+    return pMap(paths, (path) => this.ask(method, path), { concurrency });
   }
 
   /** Resolves with the status. */
@@ -127,6 +138,8 @@ class StoreClient extends Agent {
     const { socket } = await way.dial(this.#over.signal);
     socket.allowHalfOpen = false;
     if (!(route.via?.scheme ? route.via.scheme === "https" : secure)) return socket;
-    return connectTls({ socket, ...verifying(host, route.ca, authorities) });
+    const checks = verifying(host, route.ca, authorities);
+    this.#trust ??= createSecureContext(checks);
+    return connectTls({ socket, ...checks, secureContext: this.#trust });
   }
 }

@@ -7,6 +7,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { narrow } from "../policy/network/narrow.ts";
 import { readStoreLedger } from "./store-ledger.ts";
 import { emptyStores } from "./stores.ts";
+import { connectionsFor } from "./sweep.ts";
 import { listening, uplinkWith } from "./testing/harness.ts";
 
 const echo = () =>
@@ -224,6 +225,15 @@ describe("a run's store", () => {
       { name: "store: a.test:443/cache/RUN/", ok: true },
     ]);
     expect([...objects]).toEqual(["/cache/OTHER/a"]);
+  });
+
+  test.each([
+    [2000, 5, 16],
+    [10, 1500, 16],
+    [2000, 300, 200],
+    [2000, 1500, 512],
+  ])("with %i objects, at %i ms for an answer, gets %i connections", (objects, ms, expected) => {
+    expect(connectionsFor(objects, ms)).toBe(expected);
   });
 
   test("is emptied over at most 512 connections", async () => {
