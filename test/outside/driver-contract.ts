@@ -205,6 +205,7 @@ export function driverContract(
     const { code, stdout, report } = await fumehood.sh(script, flags, {
       env: { ...env, REAL: SECRET },
     });
+    expect(report.teardown.checks.filter(({ ok }) => !ok)).toEqual([]);
     expect({ code, stdout }).toEqual({ code: 7, stdout: expect.stringMatching(/^\S+\n403$/) });
     expect(stdout).not.toContain(SECRET);
     expect(api.seen.map(({ headers }) => headers["x-api-key"])).toEqual([SECRET]);
