@@ -1,3 +1,4 @@
+import type { ServerHttp2Stream } from "node:http2";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { pipeline, Readable } from "node:stream";
@@ -162,4 +163,19 @@ test("a message cannot name its bytes twice", () => {
   const { body, binary } = pack([Buffer.from("a")]);
   expect(unpack({ body, binary })).toEqual([Buffer.from("a")]);
   expect(() => unpack({ body: [body, body], binary })).toThrow("does not carry");
+});
+
+// If control dies with bytes unread, Node's session may never say that it has closed.
+test("a visit ends with its line, even if its session keeps that to itself", async () => {
+  const { visits, toRunner } = await hosts();
+  const line = await toRunner();
+  const [visit] = visits;
+  await new Promise((muted) => {
+    visit!.route("mute", (stream) =>
+      muted((stream as ServerHttp2Stream).session!.removeAllListeners("close")),
+    );
+    line.stream("/mute").on("error", () => undefined);
+  });
+  line.close();
+  await expect(visit!.ended).resolves.toBeUndefined();
 });

@@ -58,14 +58,18 @@ export async function listen(options: ListenerOptions): Promise<() => void> {
   server.on("tlsClientError", (error) =>
     options.log(`a handshake failed: ${error.message.trim()}`),
   );
+  // A session hides its socket, and is announced from within that socket's own event.
+  let newest: TLSSocket;
+  server.prependListener("secureConnection", (socket: TLSSocket) => (newest = socket));
   server.on("session", (session) => {
+    const socket = newest;
     const drop = (error: unknown): void => {
       if (!session.destroyed) options.log(`a line was dropped: ${messageOf(error)}`);
       session.destroy();
     };
     let peer: X509Certificate;
     try {
-      peer = credentials.admit((session.socket as TLSSocket).getPeerX509Certificate(), "control");
+      peer = credentials.admit(socket.getPeerX509Certificate(), "control");
     } catch (error) {
       return drop(error);
     }
@@ -74,6 +78,8 @@ export async function listen(options: ListenerOptions): Promise<() => void> {
     };
     keepPulse(session, check, drop);
     const visit = new Visit(session, options.log);
+    // A session that never closes keeps its socket. One that does may have last words to send.
+    void visit.ended.then(() => setTimeout(() => socket.destroy(), SILENCE_MS).unref());
     visit.expose("line", keyholder, KEYHOLDER);
     options.onVisit(visit);
   });

@@ -27,11 +27,13 @@ export class Visit {
   readonly #evidence = this.#reporter("evidence");
   readonly #faults = this.#reporter("faults");
   #faultsTold: Promise<unknown> = Promise.resolve();
+  #onEnded: () => void = () => undefined;
 
   constructor(session: ServerHttp2Session, log: (message: string) => void) {
     this.#log = log;
     this.#session = session;
-    this.ended = new Promise((resolve) => session.once("close", resolve));
+    this.ended = new Promise((resolve) => (this.#onEnded = resolve));
+    session.once("close", this.#onEnded);
     this.route("calls", (stream) => this.#serve(stream));
     this.route("urgent", (stream) => this.#serve(stream));
     session.on("stream", (stream: ServerHttp2Stream, headers) => {
@@ -79,8 +81,12 @@ export class Visit {
     return { runId, companion, evidence: { append }, fault };
   }
 
+  /** It does not wait for the session to close. One whose peer died during a write never does. */
   end(): void {
-    setImmediate(() => this.#session.destroy());
+    setImmediate(() => {
+      this.#session.destroy();
+      this.#onEnded();
+    });
   }
 
   #reporter(kind: string): Promise<Caller<ReportMethods>> {
