@@ -101,6 +101,15 @@ test("what the server cannot do gets no second try", async () => {
   expect(asked).toHaveLength(1);
 });
 
+test("a redirect is not followed, and gets no second try", async () => {
+  const moved: Step = (response) => response.writeHead(307, { location: "/elsewhere" }).end();
+  const { bucket, asked, file, copy } = await bucketThat([moved, moved]);
+  const refusal = { message: expect.stringContaining("redirect"), code: "file-failed" };
+  await expect(bucket.put("key", file)).rejects.toMatchObject(refusal);
+  await expect(bucket.get("key", copy)).rejects.toMatchObject(refusal);
+  expect(asked).toEqual(["PUT whole", "GET"]);
+});
+
 test("a stop ends a request that has no answer yet", async () => {
   const stop = new AbortController();
   const { bucket, asked, file } = await bucketThat([() => stop.abort()], stop.signal);

@@ -12,6 +12,8 @@ const PAUSES_MS = [0, 500, 2000];
 /** Besides a server's own failures, these are the answers after which S3 asks for another try. */
 const PASSING = { statuses: [408, 429], codes: ["RequestTimeout", "ConditionalRequestConflict"] };
 const NOT_IMPLEMENTED = 501;
+/** Fetch gives this fault no code. */
+const REDIRECTED = "unexpected redirect";
 
 export type Chunks = AsyncIterable<Uint8Array>;
 
@@ -75,11 +77,13 @@ async function sendOnce<T>(
         : "Check `archive` in backends.yaml, and that the key may put, get and list there.",
     });
   const broken = (error: unknown): never => {
-    throw failure(messageOf((error as Error).cause ?? error), true, error);
+    const why = messageOf((error as Error).cause ?? error);
+    throw failure(why, why !== REDIRECTED, error);
   };
 
   const options = { method, headers, body: request.body?.(), signal };
-  // A redirect would take the signature and the evidence elsewhere.
+  // A redirect would take the signature and the evidence elsewhere. With any setting but "error",
+  // fetch also keeps a copy of the whole upload in memory.
   const reply = await fetch(url, { ...options, duplex: "half", redirect: "error" }).catch(broken);
   if (reply.ok) return request.read(chunksIn(reply, broken));
   const code = /<Code>(\w{1,64})<\/Code>/.exec(await reply.text().catch(() => ""))?.[1] ?? "";
