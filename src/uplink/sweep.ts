@@ -29,15 +29,22 @@ export async function sweep(store: Stored, resolve: Resolve): Promise<Check> {
   try {
     // "Not found" is also what many stores tell a stranger, so first an object must be found.
     const probe = `${store.folder}fumehood-teardown`;
-    const began = performance.now();
-    await client.ask("PUT", probe);
-    const connections = connectionsFor(store.paths.length, performance.now() - began);
-    const seen = await client.ask("HEAD", probe);
+    let slowestMs = 0;
+    const askOfProbe = (method: string): Promise<number> => {
+      const began = performance.now();
+      return client.ask(method, probe).finally(() => {
+        slowestMs = Math.max(slowestMs, performance.now() - began);
+      });
+    };
+    await askOfProbe("PUT");
+    const seen = await askOfProbe("HEAD");
     if (seen !== 200) throw new Error(`it answers ${seen} for an object that was just stored`);
+    await askOfProbe("DELETE");
 
-    const paths = [...store.paths, probe];
-    await client.askEach("DELETE", paths, connections);
+    const connections = connectionsFor(store.paths.length, slowestMs);
+    await client.askEach("DELETE", store.paths, connections);
     await client.ask("DELETE", store.folder);
+    const paths = [...store.paths, probe];
     const answers = await client.askEach("HEAD", paths, connections);
     const left = answers.filter((status) => !GONE.includes(status)).length;
     if (left > 0) throw new Error(`${left} of ${paths.length} objects are still there`);

@@ -184,7 +184,7 @@ describe("a run's store", () => {
     "never ends a body": "HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nx",
     upgrades: "HTTP/1.1 101 Switching\r\nconnection: upgrade\r\nupgrade: other\r\n\r\n",
   };
-  type Quirk = "keeps" | "hides" | "resets" | typeof CLOSES | keyof typeof RAW;
+  type Quirk = "keeps" | "hides" | "deletes slowly" | "resets" | typeof CLOSES | keyof typeof RAW;
 
   async function store(quirk?: Quirk) {
     const objects = new Set(["/cache/RUN/a", "/cache/RUN/b", "/cache/OTHER/a"]);
@@ -201,7 +201,9 @@ describe("a run's store", () => {
           if (known && method === "PUT") objects.add(url);
           if (known && method === "DELETE" && quirk !== "keeps") objects.delete(url);
           if (method === "PUT" && quirk && quirk in RAW) return void socket.write(RAW[quirk]);
-          response.writeHead(known && objects.has(url) ? 200 : 404, { "content-length": 0 }).end();
+          response.writeHead(known && objects.has(url) ? 200 : 404, { "content-length": 0 });
+          if (method !== "DELETE" || quirk !== "deletes slowly") response.end();
+          else setTimeout(() => response.end(), 300);
         },
       ),
     );
@@ -236,15 +238,24 @@ describe("a run's store", () => {
     expect(connectionsFor(objects, ms)).toBe(expected);
   });
 
-  test("is emptied over at most 512 connections", async () => {
-    const { ledgerFile, objects, sockets } = await store();
+  /** Resolves with the number of connections that it took. */
+  async function empty700(quirk?: Quirk) {
+    const { ledgerFile, objects, sockets } = await store(quirk);
     const paths = Array.from({ length: 700 }, (_, n) => `/cache/RUN/${n}`);
     for (const path of paths) objects.add(path);
     const [stored] = await readStoreLedger(ledgerFile);
     stored!.paths.push(...paths);
     expect(await emptyStores([stored!])).toMatchObject([{ ok: true }]);
     expect([...objects]).toEqual(["/cache/OTHER/a"]);
-    expect(sockets.length).toBeLessThanOrEqual(512);
+    return sockets.length;
+  }
+
+  test("is emptied over at most 512 connections", async () => {
+    expect(await empty700()).toBeLessThanOrEqual(512);
+  });
+
+  test("that is slow only to delete gets more connections too", async () => {
+    expect(await empty700("deletes slowly")).toBeGreaterThan(64);
   });
 
   test.each([CLOSES, "garbles a body", "never ends a body"] as const)(
