@@ -3,6 +3,7 @@ import type { Socket } from "node:net";
 import { errnoOf } from "../../../errors/error.ts";
 import { pairs, valuesOf } from "../../http/request.ts";
 import type { Run } from "../../run.ts";
+import { destroyOnFailedWrite } from "../failed-write.ts";
 import { asObject, declaredLength } from "../headers.ts";
 import { Http2Ends, SESSION_WINDOW_BYTES } from "../http2-stream.ts";
 import type { Incoming } from "../message.ts";
@@ -15,6 +16,7 @@ export function serveHttp2(run: Run, socket: Socket, handlers: Handlers): void {
     void handlers.stray({ reason, finding: "malformed" }, Buffer.alloc(0));
   };
   socket.allowHalfOpen = false;
+  destroyOnFailedWrite(socket);
   createServer({
     settings: { maxConcurrentStreams: streamsPerConnection, maxHeaderListSize: headBytes },
     maxHeaderListPairs: 2048,

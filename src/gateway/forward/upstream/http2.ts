@@ -1,6 +1,7 @@
 import { connect, constants, type ClientHttp2Session } from "node:http2";
 import type { Socket } from "node:net";
 import { pairs } from "../../http/request.ts";
+import { destroyOnFailedWrite } from "../failed-write.ts";
 import { asObject, declaredLength } from "../headers.ts";
 import { Http2Ends, SESSION_WINDOW_BYTES, STREAM_WINDOW_BYTES } from "../http2-stream.ts";
 import { UNPROCESSED, type Call, type Outgoing, type Response } from "../message.ts";
@@ -29,6 +30,7 @@ export class Http2Line implements Line {
       maxSessionMemory: 128,
     });
     this.#session = session;
+    destroyOnFailedWrite(socket);
     this.#idle = setTimeout(() => this.#open > 0 || this.destroy(), IDLE_MS).unref();
     session.on(
       "connect",
