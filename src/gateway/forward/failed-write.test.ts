@@ -4,8 +4,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect as connectTls, TLSSocket } from "node:tls";
 import { expect, onTestFinished, test } from "vitest";
 import { Authority } from "../ca/authority.ts";
+import type { Run } from "../run.ts";
 import { socketPair } from "../testing/harness.ts";
+import { serveHttp2 } from "./client/http2.ts";
 import { destroyOnFailedWrite } from "./failed-write.ts";
+import type { Incoming, Outflow } from "./message.ts";
+import { Http2Line } from "./upstream/http2.ts";
 
 const LOOK_MS = 5;
 const MIB = 1024 * 1024;
@@ -56,6 +60,47 @@ test.each([
   ends[theirs].plain.resetAndDestroy();
   await closed;
   expect(ends[ours].tls.destroyed).toBe(true);
+});
+
+/** The stall needs a second write to be waiting behind the one that fails. */
+async function keepWriting(end: Outflow) {
+  for (let n = 0; n < 3; n++) await end.write(Buffer.alloc(100));
+}
+
+test("the gateway gives up such a line to a server", async () => {
+  const { client, server } = await tlsPair();
+  const serving = createServer();
+  serving.emit("connection", server.tls);
+  const line = new Http2Line(client.tls, true);
+  const head = { method: "POST", target: "/", authority: "a.test", headers: [] };
+  const call = line.send({ ...head, length: "unknown", websocket: false });
+  const [served] = (await once(serving, "stream")) as [ServerHttp2Stream];
+  served.on("error", () => {}).respond();
+  await call.response;
+  const closed = new Promise((done) => client.tls.on("close", done));
+  void keepWriting(call);
+  server.plain.resetAndDestroy();
+  await closed;
+  expect(line.free).toBe(false);
+});
+
+test("the gateway lets go of such a request of the workload", async () => {
+  const { client, server } = await tlsPair();
+  const asked = connect("https://a.test", { createConnection: () => client.tls })
+    .on("error", () => {})
+    .request({ ":method": "POST" })
+    .on("error", () => {});
+  const run = { limits: { headBytes: MIB, streamsPerConnection: 1 } } as Run;
+  const incoming = await new Promise<Incoming>((resolve) =>
+    serveHttp2(run, server.tls, { request: async (it) => resolve(it), stray: async () => {} }),
+  );
+  incoming.respond({ status: 200, headers: [] }, "later");
+  await once(asked, "response");
+  const gone = new Promise<void>((done) => incoming.onGone(done));
+  void keepWriting(incoming);
+  client.plain.resetAndDestroy();
+  await gone;
+  expect(server.tls.destroyed).toBe(true);
 });
 
 test("a peer that does not read for a while is not cut", async () => {
