@@ -3,7 +3,7 @@ import type { Ledger } from "../host/ledger.ts";
 import { bootId, namespaceInode } from "../host/processes.ts";
 import type { Warden } from "../host/warden.ts";
 import { differences, factsFrom, READ_COMMANDS } from "./facts.ts";
-import type { NamespacePlan } from "./plan.ts";
+import { type NamespacePlan, NEW_LINK } from "./plan.ts";
 
 /** Netlink protocols and groups, from linux/rtnetlink.h and linux/netfilter/nfnetlink.h. */
 const WATCHES = {
@@ -56,6 +56,10 @@ export class Namespace {
 
   get path(): string {
     return `/proc/${this.#warden.pid}/fd/${this.handle}`;
+  }
+
+  async nameNewLink(name: string): Promise<void> {
+    await this.#ip([`link set ${NEW_LINK} name ${name}`]);
   }
 
   async build(plan: NamespacePlan): Promise<void> {

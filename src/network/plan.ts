@@ -7,6 +7,11 @@ import type { LinkEnd } from "../contracts/network.ts";
 
 export const GATEWAY_LINK = "gw0";
 export const WORKLOAD_LINK = "eth0";
+/**
+ * What a link is called when a host makes it in a run's namespace, until it is renamed there. Older
+ * kernels, such as 6.1, refuse a name that one of the host's own links has, and `eth0` often is.
+ */
+export const NEW_LINK = "fumehood-new";
 export const TCP_PORT = 1;
 /** The relay answers name queries from this socket, so it has their port. */
 export const UDP_PORT = 53;

@@ -32,8 +32,8 @@ export interface NetworkOptions {
 
 /** The way to a workload on another host. */
 export interface Trunk {
-  /** Makes the gateway's link in the namespace at `path`. A bridged one has no tunnel. */
-  lay(path: string, link: string): Promise<Tunnel | undefined>;
+  /** Makes the gateway's link, as `NEW_LINK`, in the namespace at `path`. A bridged one has no tunnel. */
+  lay(path: string): Promise<Tunnel | undefined>;
 }
 
 export interface GatewayChannels {
@@ -122,7 +122,8 @@ export class Wiring {
     if (tun !== null) {
       this.tap = { pid: warden.pid, fd: await warden.request("new-tap", tun, GATEWAY_LINK) };
     }
-    const tunnel = await trunk?.lay(gateway.path, GATEWAY_LINK);
+    const tunnel = await trunk?.lay(gateway.path);
+    if (trunk) await gateway.nameNewLink(GATEWAY_LINK);
     // Without a veth, the far end of the link is set up by somebody who is not trusted.
     const peer = this.tap ? undefined : workload;
     const further = peer ? "" : await this.#admitGuest(enclosure, plan);

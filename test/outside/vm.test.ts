@@ -1,6 +1,8 @@
 import { chmodSync, readdirSync, readFileSync, readlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { NEW_LINK } from "../../src/network/plan.ts";
+import { tunnelCommand } from "../../src/network/site/tunnel.ts";
 import { Anatomy } from "../../src/selftest/anatomy.ts";
 import type { ManifestInput } from "../../src/sdk/index.ts";
 import { Home } from "../../src/store/home.ts";
@@ -120,4 +122,15 @@ test("a container's start loads nothing of the VM driver", () => {
   const has = (script: string) =>
     readFileSync(join(DIST, script), "utf8").includes("migrate-incoming");
   expect([has("quick.js"), has("vm.cjs")]).toEqual([false, true]);
+});
+
+// The guest has Linux 6.1, which looks for the new link's name among the host's. Newer kernels do not.
+test("a site's tunnel can be made on a host that has links with a run's own names", async () => {
+  const box = await open({ ...GUEST, user: "root" }, await guestHome());
+  const ends = { link: "eth0", local: "192.0.2.1", remote: "192.0.2.2" };
+  const { stdout, stderr } = await box.commands.run(`set -e; ip netns add run
+    ip link add eth0 type veth peer name gw0
+    ip ${tunnelCommand("/run/netns/run", { port: 20000, vni: 1 }, ends)}
+    ip -n run link set ${NEW_LINK} name eth0; ip -n run -details link show eth0`);
+  expect(stdout, stderr).toContain("vxlan id 1 ");
 });

@@ -113,12 +113,11 @@ export class Outlet {
     this.#located = { userNamespace, netNamespace: workload.path, tap };
   }
 
-  async #lay({ path }: Namespace, tunnel: Tunnel): Promise<void> {
+  async #lay(namespace: Namespace, tunnel: Tunnel): Promise<void> {
     const { link, runner, router } = this.#options.toRouter;
     const ends = { link, local: runner, remote: router };
-    await ipOnHost(this.#options.host, [
-      tunnelCommand({ path, name: WORKLOAD_LINK }, tunnel, ends),
-    ]);
+    await ipOnHost(this.#options.host, [tunnelCommand(namespace.path, tunnel, ends)]);
+    await namespace.nameNewLink(WORKLOAD_LINK);
   }
 }
 

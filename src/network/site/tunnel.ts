@@ -2,6 +2,7 @@ import type { Tunnel } from "../../contracts/network.ts";
 import { FumehoodError } from "../../errors/error.ts";
 import type { Check } from "../../evidence/events.ts";
 import type { Host } from "../../host/host.ts";
+import { NEW_LINK } from "../plan.ts";
 import type { Trunk } from "../wiring.ts";
 import type { Border } from "./border.ts";
 import { ipOnHost } from "./programs.ts";
@@ -12,12 +13,12 @@ import type { RunnerLink } from "./rules.ts";
  * socket stays in the host's, where nothing in that namespace can reach it.
  */
 export function tunnelCommand(
-  { path, name }: { path: string; name: string },
+  path: string,
   { port, vni }: Tunnel,
   { link, local, remote }: { link: string; local: string; remote: string },
 ): string {
   const ends = `local ${local} remote ${remote} dev ${link} dstport ${port}`;
-  return `link add ${name} netns ${path} type vxlan id ${vni} ${ends} nolearning`;
+  return `link add ${NEW_LINK} netns ${path} type vxlan id ${vni} ${ends} nolearning`;
 }
 
 /** Joins one gateway on the router to its workload on a runner. */
@@ -34,18 +35,18 @@ export class RunnerTrunk implements Trunk {
     this.#to = to;
   }
 
-  async lay(path: string, name: string): Promise<Tunnel | undefined> {
+  async lay(path: string): Promise<Tunnel | undefined> {
     const { link, router, runner, attach } = this.#to;
     if (this.#closing) throw new FumehoodError("not-running", "the run is over");
     if (attach === "bridged") {
       await ipOnHost(this.#host, [
-        `link add ${name} netns ${path} link ${link} type macvlan mode private`,
+        `link add ${NEW_LINK} netns ${path} link ${link} type macvlan mode private`,
       ]);
       return undefined;
     }
     const tunnel = await (this.#opening = this.#border.openTunnel(link));
     const ends = { link, local: router, remote: runner };
-    await ipOnHost(this.#host, [tunnelCommand({ path, name }, tunnel, ends)]);
+    await ipOnHost(this.#host, [tunnelCommand(path, tunnel, ends)]);
     return tunnel;
   }
 
